@@ -1,0 +1,61 @@
+import js from '@eslint/js';
+import { defineConfig, includeIgnoreFile } from 'eslint/config';
+import { fileURLToPath } from 'node:url';
+import tseslint from 'typescript-eslint';
+
+/** A folder of src/ may import only those after it. */
+const layers = [
+  'cli',
+  'app',
+  'mcp',
+  'rest',
+  'guard',
+  'drift',
+  'access',
+  'webhooks',
+  'audit',
+  'tenants',
+  'telemetry',
+  'upstream',
+  'contracts',
+  'platform',
+];
+
+const importsPointDown = layers.slice(1).map((layer, above) => ({
+  files: [`src/${layer}/**/*.ts`],
+  rules: {
+    'no-restricted-imports': [
+      'error',
+      {
+        patterns: [
+          {
+            regex: `^(\\.\\./)+(${layers.slice(0, above + 1).join('|')})/`,
+            message: `${layer}/ may import only the layers below it.`,
+          },
+        ],
+      },
+    ],
+  },
+}));
+
+export default defineConfig(
+  includeIgnoreFile(fileURLToPath(new URL('.gitignore', import.meta.url))),
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    rules: {
+      'no-undef': 'off',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/**/*.test.ts'],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  importsPointDown,
+);

@@ -1,0 +1,30 @@
+import { Failure } from '../failure.js';
+import { variables, type Variables } from './variables.js';
+
+export type Environment = Record<string, string | undefined>;
+
+export class Settings {
+  /** The port in use, which differs from PORT when that is 0. */
+  boundPort: number;
+
+  constructor(readonly env: Variables) {
+    this.boundPort = env.PORT;
+  }
+
+  /** The address that callers use, with no slash at its end. */
+  get publicUrl(): string {
+    const { HOST, PINFOLD_PUBLIC_URL } = this.env;
+    if (PINFOLD_PUBLIC_URL) return PINFOLD_PUBLIC_URL.replace(/\/+$/, '');
+    const host = HOST === '0.0.0.0' || HOST === '::' ? 'localhost' : HOST;
+    return `http://${host.includes(':') ? `[${host}]` : host}:${this.boundPort}`;
+  }
+}
+
+/** An empty variable counts as unset. Fails with a message that names every bad one. */
+export function readSettings(environment: Environment): Settings {
+  const given = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
+  const parsed = variables.safeParse(Object.fromEntries(given));
+  if (parsed.success) return new Settings(parsed.data);
+  const complaints = parsed.error.issues.map(({ path, message }) => `${String(path[0])} ${message}.`);
+  throw new Failure([...new Set(complaints)].join('\n'));
+}

@@ -1,0 +1,51 @@
+import { PrismaPg } from '@prisma/adapter-pg';
+import pg from 'pg';
+import type { Settings } from '../config/settings.js';
+import { Failure, messageOf } from '../failure.js';
+import { warnSparingly } from '../logger.js';
+import { Database } from './database.js';
+import { PrismaClient } from './generated/client.js';
+import { migrate } from './migrate.js';
+
+/** A call waits no longer than this for a database that has stopped answering. */
+const AUDIT_TIMEOUT_MS = 5000;
+
+/** Opens PostgreSQL, or else the embedded database, and brings its schema up to date. */
+export async function openDatabase({ env }: Settings): Promise<Database> {
+  const embedded = env.DATABASE_URL
+    ? undefined
+    : await (await import('./embedded.js')).openEmbedded(env.PINFOLD_DATA_DIR);
+  const server = {
+    connectionString: env.DATABASE_URL,
+    max: Math.floor(env.PINFOLD_DATABASE_CONNECTIONS / 2),
+    connectionTimeoutMillis: AUDIT_TIMEOUT_MS,
+  };
+  const pool = embedded
+    ? openPool({ ...embedded.connection, max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 30_000 })
+    : openPool({ ...server, query_timeout: 30_000 });
+  const auditPool = embedded ? pool : openPool({ ...server, query_timeout: AUDIT_TIMEOUT_MS });
+  const close = async () => {
+    await Promise.all([...new Set([pool, auditPool])].map((each) => each.end()));
+    await embedded?.close();
+  };
+
+  try {
+    await migrate(pool);
+    const prisma = new PrismaClient({ adapter: new PrismaPg(pool) });
+    const { id } = await prisma.installation.findFirstOrThrow();
+    return new Database(prisma, pool, auditPool, id, close);
+  } catch (error) {
+    await close();
+    if (error instanceof Failure) throw error;
+    throw new Failure(
+      `Cannot use the ${embedded ? 'embedded database' : 'database at DATABASE_URL'}: ${messageOf(error)}`,
+    );
+  }
+}
+
+function openPool(config: pg.PoolConfig): pg.Pool {
+  const pool = new pg.Pool({ application_name: 'pinfold', keepAlive: true, ...config });
+  const lost = (error: Error) => warnSparingly('a database connection was lost', error);
+  // A client that is checked out reports to nobody else, and an unheard error would end the process.
+  return pool.on('error', lost).on('connect', (client) => client.on('error', lost));
+}

@@ -1,0 +1,94 @@
+import { Queue, Worker } from 'bullmq';
+import { Redis } from 'ioredis';
+import { within } from '../deadline.js';
+import { warnSparingly } from '../logger.js';
+import { type Job, type JobHandler, Jobs } from './jobs.js';
+
+const TICK_MS = 1000;
+/** A job whose replica died runs again after about twice this. */
+const STALL_MS = 5000;
+
+export class BullJobs extends Jobs {
+  private readonly connection: Redis;
+  private readonly queues = new Map<string, Queue<string>>();
+  private readonly workers: Worker<string>[] = [];
+  private readonly timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    url: string,
+    private readonly prefix: string,
+  ) {
+    super();
+    this.connection = new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => 500 }).on('error', report);
+  }
+
+  /**
+   * Every replica offers each period's job, and the first to claim the period adds it.
+   * A Job Scheduler lives in Redis alone, and would end with it.
+   */
+  every(name: string, periodMs: number, task: () => Promise<void>): void {
+    let offered: number | undefined;
+    const offer = async () => {
+      const period = Math.floor(Date.now() / periodMs);
+      if (period === offered || this.connection.status !== 'ready') return;
+      offered = period;
+      const claim = `${this.prefix}:period:${name}:${periodMs}:${period}`;
+      if (!(await this.connection.set(claim, '', 'PX', Math.ceil(periodMs) + 60_000, 'NX'))) return;
+      await this.add(name, [{ id: String(period), payload: '' }]);
+    };
+    this.work(name, 1, task);
+    this.timers.push(setInterval(() => void offer().catch(report), Math.min(periodMs / 4, TICK_MS)).unref());
+  }
+
+  work(name: string, concurrency: number, handler: JobHandler): void {
+    const worker = new Worker<string>(
+      name,
+      (job) => handler(job.data).catch((error: unknown) => warnSparingly(`a ${name} job failed`, error)),
+      {
+        connection: this.connection,
+        prefix: this.prefix,
+        concurrency,
+        lockDuration: STALL_MS,
+        stalledInterval: STALL_MS,
+        runRetryDelay: 1000,
+      },
+    );
+    this.workers.push(worker.on('error', report));
+  }
+
+  async add(name: string, jobs: Job[]): Promise<void> {
+    if (this.connection.status === 'reconnecting') throw new Error('Redis cannot be reached');
+    const added = await within(
+      STALL_MS,
+      this.queue(name).addBulk(
+        jobs.map(({ id, payload, delayMs }) => ({
+          name,
+          data: payload,
+          // BullMQ refuses an id that has a colon or only digits.
+          opts: { jobId: `job-${encodeURIComponent(id)}`, delay: delayMs, removeOnComplete: true, removeOnFail: true },
+        })),
+      ),
+    );
+    if (!added) throw new Error('Redis did not answer');
+  }
+
+  async close(): Promise<void> {
+    this.timers.forEach(clearInterval);
+    // Closing waits for running jobs, and for a Redis that is down, without limit.
+    await within(1000, Promise.allSettled([...this.workers, ...this.queues.values()].map((each) => each.close())));
+    this.connection.disconnect();
+  }
+
+  private queue(name: string): Queue<string> {
+    let queue = this.queues.get(name);
+    if (!queue) {
+      queue = new Queue<string>(name, { connection: this.connection, prefix: this.prefix }).on('error', report);
+      this.queues.set(name, queue);
+    }
+    return queue;
+  }
+}
+
+function report(error: unknown): void {
+  warnSparingly('background jobs cannot reach Redis', error);
+}

@@ -1,0 +1,83 @@
+import { warnSparingly } from '../logger.js';
+import type { AuditTable, Pending } from './audit-table.js';
+import type { Draft } from './entry.js';
+
+const MAX_BATCH = 1000;
+const RIDE_ALONG_MS = 10;
+const RETRY_MS = 500;
+/** How many entries that nobody waits for are kept through an outage, for one tenant. */
+const MAX_BACKLOG = 10_000;
+
+interface Queued extends Pending {
+  waiter?: { resolve(stored: boolean): void; reject(error: unknown): void };
+}
+
+/** Group commit for one tenant's audit: one statement carries all that arrived while the last was in flight. */
+export class AuditWriter {
+  private queue: Queued[] = [];
+  private waiters = 0;
+  private writing: Promise<void> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly table: AuditTable) {}
+
+  append(draft: Draft, version?: number): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      this.queue.push({ draft, version, waiter: { resolve, reject } });
+      this.waiters++;
+      this.start();
+    });
+  }
+
+  appendSoon(draft: Draft): void {
+    if (this.queue.length >= MAX_BACKLOG) return warnSparingly('the audit backlog is full, so entries were dropped');
+    this.queue.push({ draft });
+    this.startAfter(RIDE_ALONG_MS);
+  }
+
+  async flush(): Promise<void> {
+    await this.writing;
+    this.start();
+    await this.writing;
+  }
+
+  private start(): void {
+    if (this.queue.length > 0) this.writing ??= this.drain();
+  }
+
+  private startAfter(ms: number): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.start();
+    }, ms).unref();
+  }
+
+  private async drain(): Promise<void> {
+    let healthy: boolean;
+    do {
+      healthy = await this.write(this.queue.splice(0, MAX_BATCH));
+    } while (this.waiters > 0 || (healthy && this.queue.length >= MAX_BATCH));
+    this.writing = undefined;
+    if (this.queue.length > 0) this.startAfter(healthy ? RIDE_ALONG_MS : RETRY_MS);
+  }
+
+  private async write(batch: Queued[]): Promise<boolean> {
+    try {
+      const stale = await this.table.append(batch);
+      for (const entry of batch) {
+        if (!entry.waiter) continue;
+        this.waiters--;
+        entry.waiter.resolve(!stale.has(entry));
+      }
+      return true;
+    } catch (error) {
+      warnSparingly('the audit could not be written', error);
+      // Those who queued meanwhile fail with it, or each would wait out a time-out of its own.
+      const all = [...batch, ...this.queue];
+      for (const { waiter } of all) waiter?.reject(error);
+      this.queue = all.filter(({ waiter }) => !waiter);
+      this.waiters = 0;
+      return false;
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import type { Database, Transaction } from '../database/database.js';
+import type { Keyring } from '../keyring.js';
+import { AuditTable } from './audit-table.js';
+import { AuditWriter } from './audit-writer.js';
+import { chain, type Draft, emptyHead, type Head, HEAD_PURPOSE, headText, type Stream } from './entry.js';
+import { type Alongside, Log } from './log.js';
+
+export class PostgresLog extends Log {
+  private readonly writers = new Map<string, AuditWriter>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+  ) {
+    super();
+  }
+
+  appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
+    return this.database.transaction(async (tx) => {
+      if (version === 0) await this.createHeads(tx, tenant);
+      const [head] = await tx.$queryRaw<{ seq: bigint; hash: string; at: Date }[]>`
+        SELECT seq, hash, at FROM stream_heads WHERE tenant = ${tenant} AND stream = 'events' FOR UPDATE`;
+      if (!head || Number(head.seq) !== version) return false;
+
+      const links = chain({ seq: version, hash: head.hash, at: head.at.toISOString() }, drafts);
+      await tx.event.createMany({
+        data: links.map(({ seq, at, draft, text, hash }) => ({ tenant, seq, at, type: draft.type, text, hash })),
+      });
+      await tx.streamHead.update({
+        where: { tenant_stream: { tenant, stream: 'events' } },
+        data: this.signed(tenant, 'events', links.at(-1)!),
+      });
+      await alongside(links, tx);
+      return true;
+    });
+  }
+
+  appendAudit(tenant: string, draft: Draft, version?: number): Promise<boolean> {
+    return this.writer(tenant).append(draft, version);
+  }
+
+  appendAuditSoon(tenant: string, draft: Draft): void {
+    this.writer(tenant).appendSoon(draft);
+  }
+
+  async version(tenant: string): Promise<number> {
+    const { rows } = await this.database.auditPool.query<{ seq: string }>({
+      name: 'tenant-version',
+      text: `SELECT seq FROM stream_heads WHERE tenant = $1 AND stream = 'events'`,
+      values: [tenant],
+    });
+    return Number(rows[0]?.seq ?? 0);
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all([...this.writers.values()].map((writer) => writer.flush()));
+  }
+
+  private async createHeads(tx: Transaction, tenant: string): Promise<void> {
+    const streams: Stream[] = ['events', 'audit'];
+    await tx.streamHead.createMany({
+      data: streams.map((stream) => ({ tenant, stream, ...this.signed(tenant, stream, emptyHead(tenant, stream)) })),
+      skipDuplicates: true,
+    });
+  }
+
+  private signed(tenant: string, stream: Stream, { seq, hash, at }: Head) {
+    return { seq, hash, at, signature: this.keyring.sign(HEAD_PURPOSE, headText(tenant, stream, { seq, hash })) };
+  }
+
+  private writer(tenant: string): AuditWriter {
+    let writer = this.writers.get(tenant);
+    if (!writer) {
+      writer = new AuditWriter(new AuditTable(tenant, this.database.auditPool, this.keyring));
+      this.writers.set(tenant, writer);
+    }
+    return writer;
+  }
+}
