@@ -1,0 +1,53 @@
+import { Injectable } from '@nestjs/common';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { within } from '../platform/deadline.js';
+import { warnSparingly } from '../platform/logger.js';
+
+const PHASE_BUCKETS_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
+const READ_LIMIT_MS = 2000;
+
+/** This replica's figures for Prometheus. No label names a tenant or a tool, so their number stays fixed. */
+@Injectable()
+export class Metrics {
+  readonly registry = new Registry();
+
+  private readonly calls = new Counter({
+    name: 'pinfold_calls_total',
+    help: 'Tool calls, by outcome.',
+    labelNames: ['outcome'],
+    registers: [this.registry],
+  });
+
+  private readonly phases = new Histogram({
+    name: 'pinfold_call_phase_seconds',
+    help: 'Time spent in each phase of a tool call.',
+    labelNames: ['phase'],
+    buckets: PHASE_BUCKETS_SECONDS,
+    registers: [this.registry],
+  });
+
+  countCall(outcome: string): void {
+    this.calls.inc({ outcome });
+  }
+
+  timePhase(phase: string, ms: number): void {
+    this.phases.observe({ phase }, ms / 1000);
+  }
+
+  /** `read` runs at each scrape. If it fails or hangs, the gauge keeps its last value and the scrape goes on. */
+  gauge(name: string, help: string, read: () => number | Promise<number>): void {
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      registers: [this.registry],
+      async collect() {
+        try {
+          const value = await within(READ_LIMIT_MS, Promise.resolve(read()));
+          if (value !== undefined) gauge.set(value);
+        } catch (error) {
+          warnSparingly('a metric could not be read', error);
+        }
+      },
+    });
+  }
+}

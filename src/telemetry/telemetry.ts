@@ -1,0 +1,53 @@
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { Settings } from '../platform/config/settings.js';
+import { within } from '../platform/deadline.js';
+import { Jobs } from '../platform/jobs/jobs.js';
+import { Outbox } from '../platform/jobs/outbox.js';
+import { Shutdown } from '../platform/shutdown.js';
+import { Delivery, SEND_TIMEOUT_MS } from './delivery.js';
+import { EventQueue } from './event-queue.js';
+import { Metrics } from './metrics.js';
+import { toEvent, type Usage } from './usage-event.js';
+
+const RETRY_PERIOD_MS = 1000;
+const LAST_SEND_MS = 2000;
+
+/** Usage events for PostHog. Without POSTHOG_API_KEY it does nothing, and posthog-node is never loaded. */
+@Injectable()
+export class Telemetry implements OnModuleInit {
+  private queue?: EventQueue;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly shutdown: Shutdown,
+    private readonly outbox: Outbox,
+    private readonly jobs: Jobs,
+    private readonly metrics: Metrics,
+  ) {}
+
+  async onModuleInit(): Promise<void> {
+    const { POSTHOG_API_KEY, POSTHOG_HOST, PINFOLD_TELEMETRY_WAIT_MS: waitMs } = this.settings.env;
+    if (!POSTHOG_API_KEY) return;
+    const { postHogSender } = await import('./posthog-sender.js');
+    const send = postHogSender(POSTHOG_API_KEY, POSTHOG_HOST, Math.max(SEND_TIMEOUT_MS, waitMs));
+    const delivery = new Delivery(send, this.outbox, waitMs);
+    const queue = (this.queue = new EventQueue((events) => delivery.settle(events)));
+
+    this.jobs.every('telemetry', RETRY_PERIOD_MS, () => delivery.retryStored());
+    this.metrics.gauge('pinfold_telemetry_dropped_events', 'Usage events lost to a full queue.', () => queue.dropped);
+    this.shutdown.onStop(async () => {
+      await queue.drain();
+      await within(LAST_SEND_MS, delivery.idle());
+    });
+  }
+
+  /** For a request, whose answer never waits for PostHog. */
+  record(usage: Usage): void {
+    this.queue?.add(toEvent(usage));
+  }
+
+  /** For a notification. Resolves when PostHog has acknowledged the event or it is in the outbox, and never rejects. */
+  async recordAndSettle(usage: Usage): Promise<void> {
+    await this.queue?.addAndSettle(toEvent(usage));
+  }
+}
