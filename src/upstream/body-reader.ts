@@ -1,0 +1,79 @@
+import { createParser, type EventSourceParser } from 'eventsource-parser';
+import { StringDecoder } from 'node:string_decoder';
+
+const LF = 0x0a;
+const CR = 0x0d;
+
+/** Turns a response's bytes into the text of each message. */
+export interface BodyReader {
+  /** The size of the message that is not complete yet. */
+  readonly heldBytes: number;
+  readonly lastEventId?: string;
+  readonly retryMs?: number;
+  feed(chunk: Buffer): void;
+  end(): void;
+}
+
+const joined = (chunks: Buffer[]) => (chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
+const withoutByteOrderMark = (text: string) => (text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+
+export class WholeBodyReader implements BodyReader {
+  heldBytes = 0;
+  private readonly chunks: Buffer[] = [];
+
+  constructor(private readonly onText: (text: string) => void) {}
+
+  feed(chunk: Buffer): void {
+    this.chunks.push(chunk);
+    this.heldBytes += chunk.length;
+  }
+
+  end(): void {
+    if (this.heldBytes > 0) this.onText(withoutByteOrderMark(joined(this.chunks.splice(0)).toString()));
+  }
+}
+
+export class EventStreamReader implements BodyReader {
+  heldBytes = 0;
+  lastEventId: string | undefined;
+  retryMs: number | undefined;
+  /** An unfinished line stays in buffers, which are outside the heap. */
+  private readonly chunks: Buffer[] = [];
+  private readonly decoder = new StringDecoder();
+  private readonly parser: EventSourceParser;
+  private started = false;
+
+  constructor(onText: (text: string) => void) {
+    this.parser = createParser({
+      onEvent: ({ id, event, data }) => {
+        this.heldBytes = 0;
+        if (id !== undefined) this.lastEventId = /^[\x20-\x7e]{1,1024}$/.test(id) ? id : undefined;
+        if (data && (event ?? 'message') === 'message') onText(data);
+      },
+      onRetry: (ms) => (this.retryMs = ms),
+    });
+  }
+
+  feed(chunk: Buffer): void {
+    this.chunks.push(chunk);
+    this.heldBytes += chunk.length;
+    if (!chunk.includes(LF) && !chunk.includes(CR)) return;
+    const text = this.flush();
+    // Comments that keep a stream alive end no event, and must not add up to the limit over the months.
+    if (text.endsWith('\n\n') || text.endsWith('\n\r\n')) this.heldBytes = 0;
+  }
+
+  /** Some servers end the stream without the empty line that ends its last event. */
+  end(): void {
+    if (this.heldBytes === 0 && this.chunks.length === 0) return this.parser.feed('\n');
+    this.chunks.push(Buffer.from('\n\n'));
+    this.flush();
+  }
+
+  private flush(): string {
+    const text = this.decoder.write(joined(this.chunks.splice(0)));
+    this.parser.feed(this.started ? text : withoutByteOrderMark(text));
+    this.started = true;
+    return text;
+  }
+}
