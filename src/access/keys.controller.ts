@@ -1,0 +1,78 @@
+import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { MAX_TOOL_NAME } from '../contracts/allowlist.js';
+import { Documented } from '../platform/http/documented.js';
+import { callsPerMinute, label, time } from '../platform/http/fields.js';
+import { pageOf, type PageQuery, pageQuery, pageSchema } from '../platform/http/paging.js';
+import { type Principal, Who } from '../platform/http/principal.js';
+import { Requires } from '../platform/http/requires.js';
+import { newId } from '../platform/ids.js';
+import { Commands } from '../tenants/commands.js';
+import { issueKey, revokeKey } from '../tenants/rules/decide-tenant.js';
+import type { Key } from '../tenants/rules/state.js';
+import { Tenants } from '../tenants/tenants.js';
+import { generateKey, hashKey } from './keys.js';
+
+const outwardName = z
+  .string()
+  .min(1)
+  .max(2 * MAX_TOOL_NAME);
+
+const keyBody = z.strictObject({
+  name: label,
+  role: z.enum(['admin', 'caller']),
+  tools: z.array(outwardName).max(5000).nullable().default(null),
+  callsPerMinute: callsPerMinute.nullable().default(null),
+  expiresAt: time.nullable().default(null),
+});
+
+const keyView = keyBody.extend({ id: z.string(), createdAt: z.string() });
+
+const meView = z.object({ role: z.string(), id: z.string(), name: z.string(), tenant: z.string().nullable() });
+
+const view = ({ hash, ...shown }: Key): z.output<typeof keyView> => shown;
+
+@Controller('v1')
+export class KeysController {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly commands: Commands,
+  ) {}
+
+  @Get('me')
+  @Requires('any-key')
+  @Documented('Who this key is', 200, meView)
+  me(@Who() { role, actor, slug }: Principal): z.output<typeof meView> {
+    return { role, id: actor.id, name: actor.name, tenant: slug ?? null };
+  }
+
+  @Post('tenants/:tenant/keys')
+  @Requires('admin')
+  @Documented('Make a key. It is shown this once', 201, keyView.extend({ key: z.string() }))
+  async issue(
+    @Param('tenant') slug: string,
+    @Who() by: Principal,
+    @Body({ schema: keyBody }) body: z.output<typeof keyBody>,
+  ) {
+    const [id, key] = [newId('key'), generateKey(body.role)];
+    const { keys } = await this.commands.run(slug, by.actor, (tenant) =>
+      issueKey(tenant, { id, hash: hashKey(key), ...body }, Date.now()),
+    );
+    return { ...view(keys.get(id)!), key };
+  }
+
+  @Get('tenants/:tenant/keys')
+  @Requires('admin')
+  @Documented('List the keys', 200, pageSchema(keyView))
+  async list(@Param('tenant') slug: string, @Query({ schema: pageQuery }) query: PageQuery) {
+    const { keys } = await this.tenants.require(slug);
+    return pageOf([...keys.values()].map(view), query, ({ id }) => id);
+  }
+
+  @Delete('tenants/:tenant/keys/:id')
+  @Requires('admin')
+  @Documented('Revoke a key', 204)
+  async revoke(@Param('tenant') slug: string, @Param('id') id: string, @Who() by: Principal) {
+    await this.commands.run(slug, by.actor, (tenant) => revokeKey(tenant, id));
+  }
+}

@@ -1,0 +1,22 @@
+import { hash, randomBytes } from 'node:crypto';
+import { memo } from '../platform/memo.js';
+import type { Key, TenantState } from '../tenants/rules/state.js';
+
+/** The prefix tells a person, and a secret scanner, what was found. */
+export function generateKey(role: Key['role']): string {
+  return `${role === 'admin' ? 'pfa' : 'pfc'}_${randomBytes(32).toString('base64url')}`;
+}
+
+export const hashKey = (key: string) => hash('sha256', key);
+
+const byHash = memo((keys: TenantState['keys']) => new Map([...keys.values()].map((key) => [key.hash, key])));
+
+/** The tenant's key with this hash, unless it has expired. */
+export function liveKey(tenant: TenantState, keyHash: string): Key | undefined {
+  const key = byHash(tenant.keys).get(keyHash);
+  return key && (key.expiresAt === null || Date.parse(key.expiresAt) > Date.now()) ? key : undefined;
+}
+
+export function bearerOf(authorization: string | undefined): string | undefined {
+  return authorization && /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+}

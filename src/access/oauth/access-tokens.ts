@@ -1,0 +1,92 @@
+import { Injectable } from '@nestjs/common';
+import type { JWTVerifyGetKey } from 'jose';
+import { Settings } from '../../platform/config/settings.js';
+import { codeOf } from '../../platform/failure.js';
+import { CallerPaths } from '../../platform/http/caller-paths.js';
+import { Problem } from '../../platform/http/problem.js';
+import { warnSparingly } from '../../platform/logger.js';
+import type { OAuthSettings } from '../../tenants/rules/state.js';
+import { Tenants } from '../../tenants/tenants.js';
+import { Egress } from '../../upstream/egress.js';
+import type { Credential } from '../caller.js';
+import { KeySetUnavailable, remoteKeySet } from './key-set.js';
+
+const MAX_SUBJECT = 256;
+/** Asymmetric only: the key set is public. */
+const ALGORITHMS = [
+  'RS256',
+  'RS384',
+  'RS512',
+  'PS256',
+  'PS384',
+  'PS512',
+  'ES256',
+  'ES384',
+  'ES512',
+  'EdDSA',
+  'Ed25519',
+];
+
+export const looksLikeToken = (bearer: string) => bearer.split('.').length === 3;
+
+/** Changes whenever tokens that were accepted must be checked again. */
+export const trustOf = ({ issuer, jwksUrl, audience }: OAuthSettings) => JSON.stringify([issuer, jwksUrl, audience]);
+
+/** Checks callers' JWT access tokens against their tenant's issuer. */
+@Injectable()
+export class AccessTokens {
+  private readonly keySets = new Map<string, { trust: string; keys: Promise<JWTVerifyGetKey> }>();
+
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly egress: Egress,
+    private readonly paths: CallerPaths,
+    private readonly settings: Settings,
+  ) {}
+
+  metadataUrl(slug: string): string {
+    return `${this.settings.publicUrl}/.well-known/oauth-protected-resource/t/${slug}/mcp`;
+  }
+
+  /** Undefined for a token that this tenant does not accept. */
+  async verify(slug: string, token: string): Promise<Credential | undefined> {
+    const cached = await this.tenants.current(slug);
+    const credential = cached.oauth && (await this.verifyWith(slug, cached.oauth, token));
+    if (credential) return credential;
+    const latest = await this.tenants.latest(slug);
+    return latest !== cached && latest.oauth ? this.verifyWith(slug, latest.oauth, token) : undefined;
+  }
+
+  private async verifyWith(slug: string, oauth: OAuthSettings, token: string): Promise<Credential | undefined> {
+    const { jwtVerify } = await import('jose');
+    try {
+      const { payload } = await jwtVerify(token, await this.keySet(slug, oauth), {
+        issuer: oauth.issuer,
+        audience: oauth.audience ?? this.paths.url(slug, '/mcp'),
+        algorithms: ALGORITHMS,
+        requiredClaims: ['exp', 'sub'],
+      });
+      const { sub: subject, exp = 0, client_id = payload.azp } = payload;
+      if (typeof subject !== 'string' || !subject || subject.length > MAX_SUBJECT) return undefined;
+      const client = typeof client_id === 'string' ? client_id.slice(0, MAX_SUBJECT) : undefined;
+      return { kind: 'token', subject, client, expiresAt: exp * 1000, trust: trustOf(oauth) };
+    } catch (error) {
+      if (!(error instanceof KeySetUnavailable) && codeOf(error) !== 'ERR_JWKS_INVALID') return undefined;
+      warnSparingly("an issuer's keys could not be fetched", error);
+      // Not a 401, which would make the client throw away a token that may be good.
+      throw new Problem(
+        503,
+        'issuer_unavailable',
+        "The issuer's keys could not be fetched, so the token was not checked.",
+      );
+    }
+  }
+
+  private keySet(slug: string, oauth: OAuthSettings): Promise<JWTVerifyGetKey> {
+    const trust = trustOf(oauth);
+    if (this.keySets.get(slug)?.trust !== trust) {
+      this.keySets.set(slug, { trust, keys: remoteKeySet(oauth.jwksUrl, this.egress.dispatcher(oauth.authority)) });
+    }
+    return this.keySets.get(slug)!.keys;
+  }
+}

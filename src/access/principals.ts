@@ -1,0 +1,45 @@
+import { Injectable } from '@nestjs/common';
+import { requireKey } from '../platform/config/generated-keys.js';
+import { Settings } from '../platform/config/settings.js';
+import { CallerPaths } from '../platform/http/caller-paths.js';
+import { OPERATOR, type Principal } from '../platform/http/principal.js';
+import { notFound } from '../platform/http/problem.js';
+import type { AccessRule } from '../platform/http/requires.js';
+import { sameText } from '../platform/keyring.js';
+import { TenantStore } from '../tenants/store/tenant-store.js';
+import { Tenants } from '../tenants/tenants.js';
+import { hashKey, liveKey } from './keys.js';
+import { unauthorized, wrongRole } from './refusals.js';
+
+/** Who holds a key, and whether they may use an admin route. */
+@Injectable()
+export class Principals {
+  private readonly operatorHash: string | undefined;
+
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly store: TenantStore,
+    settings: Settings,
+    paths: CallerPaths,
+  ) {
+    this.operatorHash = paths.onlyTenant ? undefined : hashKey(requireKey(settings, 'PINFOLD_OPERATOR_KEY'));
+  }
+
+  /** Asks the database, so a key that was just made or revoked on another replica is seen. */
+  async identify(keyHash: string): Promise<Principal | undefined> {
+    if (this.operatorHash && sameText(keyHash, this.operatorHash)) return OPERATOR;
+    const slug = await this.store.slugOfKey(keyHash);
+    const key = slug && liveKey(await this.tenants.latest(slug), keyHash);
+    return key ? { role: key.role, actor: { id: key.id, name: key.name }, slug } : undefined;
+  }
+
+  async authorize(rule: Exclude<AccessRule, 'public' | 'caller'>, slug?: string, key?: string): Promise<Principal> {
+    const principal = key && (await this.identify(hashKey(key)));
+    if (!principal) throw unauthorized(key !== undefined);
+    if (rule === 'any-key' || principal.role === 'operator') return principal;
+    if (slug !== undefined && slug !== principal.slug) throw notFound('tenant');
+    if (rule === 'operator') throw wrongRole('the operator key');
+    if (principal.role !== 'admin') throw wrongRole('an admin key');
+    return principal;
+  }
+}

@@ -1,0 +1,36 @@
+import { Controller, Get, Inject, Module, Optional } from '@nestjs/common';
+import { Coordination } from '../platform/coordination/coordination.js';
+import { Database } from '../platform/database/database.js';
+import { within } from '../platform/deadline.js';
+import { Problem } from '../platform/http/problem.js';
+import { Requires } from '../platform/http/requires.js';
+import { databaseUnavailable } from '../platform/http/to-problem.js';
+import { Shutdown } from '../platform/shutdown.js';
+
+@Controller()
+class HealthController {
+  constructor(
+    private readonly shutdown: Shutdown,
+    private readonly coordination: Coordination,
+    @Optional() @Inject(Database) private readonly database?: Database,
+  ) {}
+
+  @Get('healthz')
+  @Requires('public')
+  alive() {
+    return { status: 'ok' };
+  }
+
+  /** Calls go on without Redis, so its absence is reported but takes no replica out of service. */
+  @Get('readyz')
+  @Requires('public')
+  async ready() {
+    if (this.shutdown.draining.aborted) throw new Problem(503, 'stopping', 'This replica is stopping.');
+    const answer = this.database?.auditPool.query('SELECT 1').catch(() => undefined);
+    if (answer && !(await within(2000, answer))) throw databaseUnavailable();
+    return { status: this.coordination.available ? 'ok' : 'degraded' };
+  }
+}
+
+@Module({ controllers: [HealthController] })
+export class HealthModule {}

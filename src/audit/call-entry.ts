@@ -1,0 +1,35 @@
+export const REASONS = [
+  'unknown_tool',
+  'drift',
+  'tool_missing',
+  'argument_pin',
+  'rate_limited',
+  'upstream_unavailable',
+  'outcome_unknown',
+  'audit_unavailable',
+] as const;
+
+/** Why the gateway answered a call itself. */
+export type Reason = (typeof REASONS)[number];
+
+export const CALL_TYPES = ['call.admitted', 'call.completed', 'call.rejected'] as const;
+
+/** The `data` of an audit entry. It is stored, and never holds arguments, results or secrets. */
+export interface CallData {
+  callId: string;
+  /** The name that the caller used, prefix and all. */
+  tool: string;
+  upstream?: string;
+  /** Keyed, so that equal arguments can be recognised but not guessed. */
+  argumentsHash?: string;
+  pinnedFingerprint?: string;
+  observedFingerprint?: string;
+  reason?: Reason;
+  /** What went wrong, in the gateway's own words. */
+  detail?: string;
+  outcome?: 'ok' | 'tool_error' | 'upstream_error';
+  checkAgeMs?: number;
+  durationMs?: number;
+  /** How many refusals by rate this entry stands for. */
+  count?: number;
+}

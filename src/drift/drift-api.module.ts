@@ -1,0 +1,8 @@
+import { Module } from '@nestjs/common';
+import { TenantsModule } from '../tenants/tenants.module.js';
+import { DriftController } from './drift.controller.js';
+import { DriftModule } from './drift.module.js';
+import { Review } from './review.js';
+
+@Module({ imports: [TenantsModule, DriftModule], providers: [Review], controllers: [DriftController] })
+export class DriftApiModule {}

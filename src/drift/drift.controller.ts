@@ -1,0 +1,97 @@
+import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { FINGERPRINT } from '../contracts/contract.js';
+import { Documented } from '../platform/http/documented.js';
+import { type PageQuery, pageQuery, pageSchema } from '../platform/http/paging.js';
+import { type Principal, Who } from '../platform/http/principal.js';
+import { Requires } from '../platform/http/requires.js';
+import { jsonObject } from '../platform/json/schemas.js';
+import { Tenants } from '../tenants/tenants.js';
+import { explainUpstreamError, requireUpstream } from '../tenants/upstream-editor.js';
+import { upstreamView, UpstreamViews } from '../tenants/upstream-views.js';
+import { DriftChecks } from './drift-checks.js';
+import { Review } from './review.js';
+import type { ApprovalItem } from './rules/approve.js';
+
+const approvalItem = z
+  .strictObject({
+    upstream: z.string(),
+    tool: z.string(),
+    fingerprint: z.string().regex(FINGERPRINT, 'must be sha256: and 64 hex digits').optional(),
+    next: jsonObject.optional(),
+  })
+  .refine((item) => 'fingerprint' in item !== 'next' in item, 'needs either fingerprint or next');
+
+const approvalsBody = z.strictObject({
+  items: z.array(approvalItem).min(1).max(5000),
+  note: z.string().max(2000).optional(),
+});
+
+const approvalsView = z.object({
+  items: z.array(
+    z.object({ upstream: z.string(), tool: z.string(), fingerprint: z.string(), next: z.string().optional() }),
+  ),
+});
+
+const snapshot = z.object({ fingerprint: z.string(), contract: jsonObject });
+const risk = z.enum(['high', 'breaking', 'low']);
+
+const driftView = z.object({
+  upstream: z.string(),
+  tool: z.string(),
+  pinned: snapshot,
+  observed: snapshot,
+  changes: z.array(
+    z.object({
+      path: z.string(),
+      before: z.unknown().optional(),
+      after: z.unknown().optional(),
+      risk,
+      summary: z.string(),
+      hiddenCharacters: z.array(z.string()).optional(),
+    }),
+  ),
+  risk,
+  firstSeenAt: z.string(),
+  reverted: z.boolean(),
+  refusedCalls: z.number(),
+  lastRefusedAt: z.string().nullable(),
+  refusedCallers: z.array(z.object({ id: z.string(), name: z.string(), calls: z.number() })),
+});
+
+@Controller('v1/tenants/:tenant')
+export class DriftController {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly checks: DriftChecks,
+    private readonly review: Review,
+    private readonly views: UpstreamViews,
+  ) {}
+
+  @Post('upstreams/:upstream/check')
+  @Requires('admin')
+  @Documented('Check an upstream for drift now', 200, upstreamView)
+  async check(@Param('tenant') slug: string, @Param('upstream') name: string) {
+    const tenant = await this.tenants.require(slug);
+    await this.checks.checkNow(tenant, requireUpstream(tenant, name)).catch(explainUpstreamError);
+    return this.views.of(await this.tenants.require(slug), name);
+  }
+
+  @Get('drifts')
+  @Requires('admin')
+  @Documented('List the open drifts, each with its diff', 200, pageSchema(driftView))
+  drifts(@Param('tenant') slug: string, @Query({ schema: pageQuery }) query: PageQuery) {
+    return this.review.openDrifts(slug, query);
+  }
+
+  @Post('approvals')
+  @Requires('admin')
+  @Documented('Approve contracts, all or none', 200, approvalsView)
+  approve(
+    @Param('tenant') slug: string,
+    @Who() by: Principal,
+    @Body({ schema: approvalsBody }) { items, note }: z.output<typeof approvalsBody>,
+  ) {
+    return this.review.approve(slug, by.actor, items as ApprovalItem[], note);
+  }
+}

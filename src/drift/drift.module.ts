@@ -1,0 +1,8 @@
+import { Module } from '@nestjs/common';
+import { TenantsModule } from '../tenants/tenants.module.js';
+import { UpstreamModule } from '../upstream/upstream.module.js';
+import { DriftChecks } from './drift-checks.js';
+import { Sweeps } from './sweeps.js';
+
+@Module({ imports: [TenantsModule, UpstreamModule], providers: [DriftChecks, Sweeps], exports: [DriftChecks] })
+export class DriftModule {}

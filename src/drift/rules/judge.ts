@@ -1,0 +1,76 @@
+import { type Contract, fingerprintOf, type Snapshot } from '../../contracts/contract.js';
+import type { Offer } from '../../contracts/offer.js';
+import { without } from '../../contracts/pointer.js';
+import type { Accepted } from '../../tenants/rules/decision.js';
+import type { TenantEvent } from '../../tenants/rules/events.js';
+import { contractOf, type Pin, type Tenant, type Upstream } from '../../tenants/rules/state.js';
+
+const HOUR_MS = 3_600_000;
+
+/** What a list says about one allowlisted tool. `next` is the contract that was approved ahead. */
+export type Finding = { state: 'missing' } | { state: 'approved' | 'next' | 'changed'; offered: Snapshot };
+
+export type Findings = ReadonlyMap<string, Finding>;
+
+type Contracts = Pick<Tenant, 'contracts'>;
+
+export function judge(tenant: Contracts, upstream: Upstream, offer: Offer, now: number): Findings {
+  const { ignore } = upstream.settings;
+  const masked = (contract: Contract) => fingerprintOf(without(contract, ignore));
+  const matches = (offered: Snapshot, approved: string | undefined) =>
+    approved !== undefined &&
+    (offered.fingerprint === approved ||
+      (ignore.length > 0 && masked(offered.contract) === masked(contractOf(tenant, approved))));
+
+  function stateOf(pin: Pin, offered: Snapshot): 'approved' | 'next' | 'changed' {
+    // An open drift is settled by an approval alone, so until then `next` is one more change to review.
+    const next = pin.drift ? undefined : pin.next;
+    const previous = pin.previous && Date.parse(pin.previous.until) > now ? pin.previous.fingerprint : undefined;
+    if (offered.fingerprint === next) return 'next';
+    if (matches(offered, pin.fingerprint) || matches(offered, previous)) return 'approved';
+    return matches(offered, next) ? 'next' : 'changed';
+  }
+
+  const findings = new Map<string, Finding>();
+  for (const [tool, pin] of upstream.pins) {
+    const all = offer.named(tool).map((offered) => ({ state: stateOf(pin, offered), offered }));
+    const worst = all.find(({ state }) => state === 'changed') ?? all.find(({ state }) => state === 'next') ?? all[0];
+    findings.set(tool, worst ?? { state: 'missing' });
+  }
+  return findings;
+}
+
+/** Findings hold until the first old contract of a rollout lapses. */
+export function findingsLapseAt({ pins }: Upstream, now: number): number {
+  const lapses = [...pins.values()].map(({ previous }) => (previous ? Date.parse(previous.until) : Infinity));
+  return Math.min(...lapses.filter((at) => at > now));
+}
+
+/** The events for what is news. A drift is one event however often it is met, and a missing tool at most one an hour. */
+export function recordFindings({ name: upstream, pins }: Upstream, findings: Findings, now: number): Accepted {
+  const events: TenantEvent[] = [];
+  const contracts: Snapshot[] = [];
+  for (const [tool, pin] of pins) {
+    const finding = findings.get(tool);
+    if (finding?.state === 'changed' && !pin.drift) {
+      const data = {
+        upstream,
+        tool,
+        pinnedFingerprint: pin.fingerprint,
+        observedFingerprint: finding.offered.fingerprint,
+      };
+      events.push({ type: 'drift.detected', data });
+      contracts.push(finding.offered);
+    } else if (finding?.state === 'next' && pin.next && !pin.drift) {
+      const previousUntil = new Date(now + HOUR_MS).toISOString();
+      const data = { upstream, tool, fingerprint: pin.next, previousFingerprint: pin.fingerprint, previousUntil };
+      events.push({ type: 'contract.promoted', data });
+    } else if (
+      finding?.state === 'missing' &&
+      !(pin.missingNotedAt && now - Date.parse(pin.missingNotedAt) < HOUR_MS)
+    ) {
+      events.push({ type: 'tool.missing', data: { upstream, tool } });
+    }
+  }
+  return { ok: true, events, contracts };
+}

@@ -1,0 +1,89 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Settings } from '../platform/config/settings.js';
+import { within } from '../platform/deadline.js';
+import { Jobs } from '../platform/jobs/jobs.js';
+import { warnSparingly } from '../platform/logger.js';
+import { TenantStore } from '../tenants/store/tenant-store.js';
+import { Targets } from '../tenants/targets.js';
+import { Tenants } from '../tenants/tenants.js';
+import { sessionKey } from '../upstream/session-key.js';
+import { UpstreamError } from '../upstream/types.js';
+import { Upstreams } from '../upstream/upstreams.js';
+import { DriftChecks } from './drift-checks.js';
+
+const QUEUE = 'sweep';
+const CONCURRENCY = 100;
+/** A check that takes longer goes on by itself, and gives its place in the queue to the next. */
+const SLOT_MS = 1000;
+const NOTICE_GAP_MS = 1000;
+
+/** Finds drift that no call would meet: on a schedule, and when an upstream says that its list changed. */
+@Injectable()
+export class Sweeps implements OnApplicationBootstrap {
+  private readonly sweeping = new Set<string>();
+  /** Sessions whose notice is being followed up, and whether another has come since. */
+  private readonly noticed = new Map<string, boolean>();
+
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly store: TenantStore,
+    private readonly targets: Targets,
+    private readonly upstreams: Upstreams,
+    private readonly checks: DriftChecks,
+    private readonly jobs: Jobs,
+    private readonly settings: Settings,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.upstreams.onListChanged((slug, key) => void this.followNotice(slug, key));
+    const periodMs = Math.ceil(this.settings.env.PINFOLD_SWEEP_SECONDS * 1000);
+    if (periodMs === 0) return;
+    this.jobs.work(QUEUE, CONCURRENCY, async (id) => void (await within(SLOT_MS, this.sweep(id))));
+    this.jobs.every('plan-sweeps', periodMs, () => this.plan(periodMs));
+  }
+
+  /** Each upstream has its own moment in the period, the same every time. */
+  private async plan(periodMs: number): Promise<void> {
+    const jobs = (await this.store.upstreamsInUse()).map(({ tenant, name }) => {
+      const id = `${tenant}/${name}`;
+      // The last fifth stays free, so that a job is done before its successor is planned.
+      const moment = (hash('sha256', id, 'buffer').readUInt32BE() / 2 ** 32) * 0.8;
+      return { id, payload: id, delayMs: Math.floor(moment * periodMs) };
+    });
+    if (jobs.length > 0) await this.jobs.add(QUEUE, jobs);
+  }
+
+  private async sweep(id: string): Promise<void> {
+    if (this.sweeping.has(id)) return;
+    this.sweeping.add(id);
+    const [slug = '', name] = id.split('/');
+    await this.checkWhere(slug, (upstreamName) => upstreamName === name);
+    this.sweeping.delete(id);
+  }
+
+  private async followNotice(slug: string, key: string): Promise<void> {
+    const id = `${slug}/${key}`;
+    if (this.noticed.has(id)) return void this.noticed.set(id, true);
+    do {
+      this.noticed.set(id, false);
+      await this.checkWhere(slug, (_name, upstreamKey) => upstreamKey === key);
+      await sleep(NOTICE_GAP_MS, undefined, { ref: false });
+    } while (this.noticed.get(id));
+    this.noticed.delete(id);
+  }
+
+  private async checkWhere(slug: string, wanted: (name: string, sessionKey: string) => boolean): Promise<void> {
+    try {
+      const tenant = await this.tenants.latest(slug);
+      for (const upstream of tenant.upstreams.values()) {
+        if (wanted(upstream.name, sessionKey(this.targets.of(tenant, upstream))))
+          await this.checks.checkNow(tenant, upstream);
+      }
+    } catch (error) {
+      // An upstream's own failure shows in its health.
+      if (!(error instanceof UpstreamError)) warnSparingly('a background check failed', error);
+    }
+  }
+}

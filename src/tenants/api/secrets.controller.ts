@@ -1,0 +1,52 @@
+import { Body, Controller, Delete, Get, Param, Put, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Documented } from '../../platform/http/documented.js';
+import { pageOf, type PageQuery, pageQuery, pageSchema } from '../../platform/http/paging.js';
+import { type Principal, Who } from '../../platform/http/principal.js';
+import { Requires } from '../../platform/http/requires.js';
+import { Keyring } from '../../platform/keyring.js';
+import { Commands } from '../commands.js';
+import { deleteSecret, saveSecret } from '../rules/decide-tenant.js';
+import { secretContext } from '../targets.js';
+import { Tenants } from '../tenants.js';
+
+const secretName = z.string().regex(/^[A-Za-z0-9][\w.-]{0,127}$/, 'must be 1 to 128 letters, digits and . _ -');
+const secretBody = z.strictObject({ value: z.string().min(1).max(16_384) });
+
+@Controller('v1/tenants/:tenant/secrets')
+export class SecretsController {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly commands: Commands,
+    private readonly keyring: Keyring,
+  ) {}
+
+  @Get()
+  @Requires('admin')
+  @Documented('List the names of the secrets', 200, pageSchema(z.object({ name: z.string(), updatedAt: z.string() })))
+  async list(@Param('tenant') slug: string, @Query({ schema: pageQuery }) query: PageQuery) {
+    const { secrets } = await this.tenants.require(slug);
+    const all = [...secrets].map(([name, updatedAt]) => ({ name, updatedAt }));
+    return pageOf(all, query, ({ name }) => name);
+  }
+
+  @Put(':name')
+  @Requires('admin')
+  @Documented('Save a secret, for {secret:NAME} spans. It is never read back', 204)
+  async save(
+    @Param('tenant') slug: string,
+    @Param('name', { schema: secretName }) name: string,
+    @Who() by: Principal,
+    @Body({ schema: secretBody }) { value }: z.output<typeof secretBody>,
+  ) {
+    const sealed = this.keyring.seal(value, secretContext(slug, name));
+    await this.commands.run(slug, by.actor, (tenant) => saveSecret(tenant, name, sealed));
+  }
+
+  @Delete(':name')
+  @Requires('admin')
+  @Documented('Destroy a secret', 204)
+  async remove(@Param('tenant') slug: string, @Param('name') name: string, @Who() by: Principal) {
+    await this.commands.run(slug, by.actor, (tenant) => deleteSecret(tenant, name));
+  }
+}

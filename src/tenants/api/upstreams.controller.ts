@@ -1,0 +1,116 @@
+import { Body, Controller, Delete, Get, Param, Post, Put, Query, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { z } from 'zod';
+import { Documented } from '../../platform/http/documented.js';
+import { etagOf, IfMatch } from '../../platform/http/etag.js';
+import { slug as upstreamName } from '../../platform/http/fields.js';
+import { pageOf, type PageQuery, pageQuery, pageSchema } from '../../platform/http/paging.js';
+import { type Principal, Who } from '../../platform/http/principal.js';
+import { Requires } from '../../platform/http/requires.js';
+import { jsonObject } from '../../platform/json/schemas.js';
+import type { Tenant } from '../rules/state.js';
+import {
+  allowlist,
+  type UpstreamAddress,
+  upstreamAddress,
+  type UpstreamSettings,
+  upstreamSettings,
+} from '../rules/upstream-settings.js';
+import { Tenants } from '../tenants.js';
+import { requireUpstream, UpstreamEditor } from '../upstream-editor.js';
+import { upstreamView, UpstreamViews } from '../upstream-views.js';
+
+const allowlistBody = z.strictObject({ allowlist });
+
+const probeView = z.object({
+  tools: z.array(z.object({ name: z.string(), fingerprint: z.string(), contract: jsonObject })),
+});
+
+@Controller('v1/tenants/:tenant')
+export class UpstreamsController {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly editor: UpstreamEditor,
+    private readonly views: UpstreamViews,
+  ) {}
+
+  @Post('probe')
+  @Requires('admin')
+  @Documented('See what a server offers, without pinning anything', 200, probeView)
+  async probe(
+    @Param('tenant') slug: string,
+    @Who() by: Principal,
+    @Body({ schema: upstreamAddress }) address: UpstreamAddress,
+  ) {
+    const offered = await this.editor.probe(slug, by, address);
+    return { tools: offered.map((snapshot) => ({ name: snapshot.contract.name, ...snapshot })) };
+  }
+
+  @Get('upstreams')
+  @Requires('admin')
+  @Documented('List the upstreams', 200, pageSchema(upstreamView))
+  async list(@Param('tenant') slug: string, @Query({ schema: pageQuery }) query: PageQuery) {
+    const tenant = await this.tenants.require(slug);
+    const { data, nextCursor } = pageOf(tenant.upstreams.keys(), query, (name) => name);
+    return { data: await Promise.all(data.map((name) => this.views.of(tenant, name))), nextCursor };
+  }
+
+  @Get('upstreams/:upstream')
+  @Requires('admin')
+  @Documented('Read an upstream', 200, upstreamView)
+  async read(
+    @Param('tenant') slug: string,
+    @Param('upstream') name: string,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
+    return this.tagged(reply, await this.tenants.require(slug), name);
+  }
+
+  @Put('upstreams/:upstream')
+  @Requires('admin')
+  @Documented('Save an upstream and pin the tools that have no pin (201 if it is new)', 200, upstreamView)
+  async save(
+    @Param('tenant') slug: string,
+    @Param('upstream', { schema: upstreamName }) name: string,
+    @Who() by: Principal,
+    @IfMatch() ifMatch: string | undefined,
+    @Body({ schema: upstreamSettings }) settings: UpstreamSettings,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
+    const { tenant, created } = await this.editor.save({ slug, name, by, ifMatch }, () => settings);
+    return this.tagged(reply.code(created ? 201 : 200), tenant, name);
+  }
+
+  @Put('upstreams/:upstream/allowlist')
+  @Requires('admin')
+  @Documented('Replace the allowlist alone', 200, upstreamView)
+  async saveAllowlist(
+    @Param('tenant') slug: string,
+    @Param('upstream') name: string,
+    @Who() by: Principal,
+    @IfMatch() ifMatch: string | undefined,
+    @Body({ schema: allowlistBody }) body: z.output<typeof allowlistBody>,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ) {
+    const settingsFor = (tenant: Tenant) => ({ ...requireUpstream(tenant, name).settings, ...body });
+    const { tenant } = await this.editor.save({ slug, name, by, ifMatch }, settingsFor);
+    return this.tagged(reply, tenant, name);
+  }
+
+  @Delete('upstreams/:upstream')
+  @Requires('admin')
+  @Documented('Remove an upstream with its pins, and end its session', 204)
+  remove(
+    @Param('tenant') slug: string,
+    @Param('upstream') name: string,
+    @Who() by: Principal,
+    @IfMatch() ifMatch: string | undefined,
+  ) {
+    return this.editor.remove({ slug, name, by, ifMatch });
+  }
+
+  private tagged(reply: FastifyReply, tenant: Tenant, name: string) {
+    void reply.header('etag', etagOf(requireUpstream(tenant, name).revision));
+    return this.views.of(tenant, name);
+  }
+}

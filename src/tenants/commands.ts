@@ -1,0 +1,57 @@
+import { Injectable } from '@nestjs/common';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { invalid, Problem } from '../platform/http/problem.js';
+import type { Actor } from '../platform/log/entry.js';
+import { absent, type Decision, type Refused } from './rules/decision.js';
+import { exists, type Tenant } from './rules/state.js';
+import { TenantStore } from './store/tenant-store.js';
+import { Tenants } from './tenants.js';
+
+const MAX_TRIES = 50;
+
+export type Decide = (tenant: Tenant) => Decision;
+
+export function refusalProblem(refused: Refused): Problem {
+  if (refused.code === 'invalid') return invalid(...refused.errors);
+  return new Problem(refused.code === 'not_found' ? 404 : 409, refused.code, refused.detail);
+}
+
+/** The one way that a tenant changes: load, decide, append at the expected version. */
+@Injectable()
+export class Commands {
+  /** The last command of each tenant. They take turns within a replica, so only other replicas can conflict. */
+  private readonly turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly store: TenantStore,
+  ) {}
+
+  /** For a tenant that exists. `decide` may run more than once. Rejects with a Problem when it refuses. */
+  run(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {
+    return this.runOnSlug(slug, actor, (tenant) => (exists(tenant) ? decide(tenant) : absent('tenant')));
+  }
+
+  runOnSlug(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {
+    const attempt = () => this.decideAndAppend(slug, actor, decide);
+    const turn = (this.turns.get(slug) ?? Promise.resolve()).then(attempt, attempt).finally(() => {
+      if (this.turns.get(slug) === turn) this.turns.delete(slug);
+    });
+    this.turns.set(slug, turn);
+    return turn;
+  }
+
+  private async decideAndAppend(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const before = await this.tenants.latest(slug);
+      const decision = decide(before);
+      if (!decision.ok) throw refusalProblem(decision);
+      if (decision.events.length === 0) return before;
+
+      const after = await this.store.commit(before, actor, decision);
+      if (after) return this.tenants.announce(after).then(() => after);
+      await sleep(Math.random() * 10 * tries);
+    }
+    throw new Problem(409, 'conflict', 'The tenant kept changing during this write. Nothing was saved; try again.');
+  }
+}

@@ -1,0 +1,58 @@
+import { absent, accept, type Decision, faulty } from './decision.js';
+import type { TenantChanges } from './events.js';
+import type { Key, OAuthSettings, TenantState } from './state.js';
+
+// Every replica holds all of a tenant's keys and secrets in memory.
+const MAX_KEYS = 10_000;
+const MAX_SECRETS = 1000;
+
+export function createTenant(state: TenantState, name: string): Decision {
+  if (state.version === 0) return accept({ type: 'tenant.created', data: { name } });
+  return { ok: false, code: 'slug_taken', detail: `The slug "${state.slug}" is taken. A slug is never used twice.` };
+}
+
+export function updateTenant(state: TenantState, wanted: TenantChanges): Decision {
+  const changes = Object.entries(wanted).filter(
+    ([field, value]) => value !== undefined && value !== state[field as keyof TenantChanges],
+  );
+  return changes.length === 0 ? accept() : accept({ type: 'tenant.updated', data: Object.fromEntries(changes) });
+}
+
+export function deleteTenant(): Decision {
+  return accept({ type: 'tenant.deleted', data: {} });
+}
+
+export function issueKey(state: TenantState, key: Omit<Key, 'createdAt'>, now: number): Decision {
+  if (state.keys.size >= MAX_KEYS) return faulty('keys', `a tenant has at most ${MAX_KEYS}; revoke one first`);
+  if (key.role === 'admin' && key.tools) return faulty('tools', 'applies only to a caller key');
+  if (key.role === 'admin' && key.callsPerMinute) return faulty('callsPerMinute', 'applies only to a caller key');
+  if (key.expiresAt && Date.parse(key.expiresAt) <= now) return faulty('expiresAt', 'is in the past');
+  return accept({ type: 'key.issued', data: key });
+}
+
+export function revokeKey(state: TenantState, id: string): Decision {
+  const key = state.keys.get(id);
+  return key ? accept({ type: 'key.revoked', data: { id, name: key.name } }) : absent('key');
+}
+
+export function saveSecret(state: TenantState, name: string, sealed: string): Decision {
+  if (!state.secrets.has(name) && state.secrets.size >= MAX_SECRETS) {
+    return faulty('secrets', `a tenant has at most ${MAX_SECRETS}; delete one first`);
+  }
+  return { ...accept({ type: 'secret.saved', data: { name } }), sealed: { [name]: sealed } };
+}
+
+export function deleteSecret(state: TenantState, name: string): Decision {
+  if (!state.secrets.has(name)) return absent('secret');
+  return { ...accept({ type: 'secret.deleted', data: { name } }), sealed: { [name]: null } };
+}
+
+export function configureOAuth({ oauth }: TenantState, wanted: OAuthSettings): Decision {
+  const same =
+    oauth?.issuer === wanted.issuer && oauth.jwksUrl === wanted.jwksUrl && oauth.audience === wanted.audience;
+  return same ? accept() : accept({ type: 'oauth.configured', data: wanted });
+}
+
+export function removeOAuth({ oauth }: TenantState): Decision {
+  return oauth ? accept({ type: 'oauth.removed', data: {} }) : absent('OAuth issuer');
+}

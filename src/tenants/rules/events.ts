@@ -1,0 +1,60 @@
+import type { Entry } from '../../platform/log/entry.js';
+import type { Key, OAuthSettings, TenantState, Upstream, Webhook } from './state.js';
+
+interface OfTool {
+  upstream: string;
+  tool: string;
+}
+
+export type TenantChanges = Partial<Pick<TenantState, 'name' | 'callsPerMinute'> & { status: 'active' | 'suspended' }>;
+
+/** These shapes are stored. To change one, give it a new `v` and upcast the old one on read. */
+interface EventData {
+  'tenant.created': { name: string };
+  'tenant.updated': TenantChanges;
+  'tenant.deleted': Record<string, never>;
+  'key.issued': Omit<Key, 'createdAt'>;
+  'key.revoked': { id: string; name: string };
+  'secret.saved': { name: string };
+  'secret.deleted': { name: string };
+  'oauth.configured': OAuthSettings;
+  'oauth.removed': Record<string, never>;
+  'webhook.added': Omit<Webhook, 'createdAt'>;
+  'webhook.removed': { id: string };
+  'upstream.saved': { upstream: string } & Pick<Upstream, 'settings' | 'authority' | 'era'>;
+  'upstream.removed': { upstream: string };
+  'contract.pinned': OfTool & { fingerprint: string };
+  'contract.unpinned': OfTool;
+  'contract.approved': OfTool & { fingerprint: string; previousFingerprint: string; note?: string };
+  'contract.approved_ahead': OfTool & { fingerprint: string; note?: string };
+  'contract.promoted': OfTool & { fingerprint: string; previousFingerprint: string; previousUntil: string };
+  'drift.detected': OfTool & { pinnedFingerprint: string; observedFingerprint: string };
+  'tool.missing': OfTool;
+}
+
+export type EventType = keyof EventData;
+export type TenantEvent = { [Type in EventType]: { type: Type; data: EventData[Type] } }[EventType];
+export type StoredEvent = Entry<TenantEvent>;
+
+export const EVENT_TYPES = [
+  'tenant.created',
+  'tenant.updated',
+  'tenant.deleted',
+  'key.issued',
+  'key.revoked',
+  'secret.saved',
+  'secret.deleted',
+  'oauth.configured',
+  'oauth.removed',
+  'webhook.added',
+  'webhook.removed',
+  'upstream.saved',
+  'upstream.removed',
+  'contract.pinned',
+  'contract.unpinned',
+  'contract.approved',
+  'contract.approved_ahead',
+  'contract.promoted',
+  'drift.detected',
+  'tool.missing',
+] as const satisfies EventType[];

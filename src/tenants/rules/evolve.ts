@@ -1,0 +1,88 @@
+import type { StoredEvent } from './events.js';
+import { noTenant, type Pin, type TenantState, type Upstream } from './state.js';
+
+type ToolEvent = Extract<StoredEvent, { data: { tool: string } }>;
+
+export function evolve(state: TenantState, event: StoredEvent): TenantState {
+  return { ...state, ...changesOf(state, event), version: event.seq };
+}
+
+function changesOf(state: TenantState, event: StoredEvent): Partial<TenantState> {
+  const { seq, at } = event;
+  switch (event.type) {
+    case 'tenant.created':
+      return { name: event.data.name, status: 'active', createdAt: at, revision: seq };
+    case 'tenant.updated':
+      return { ...event.data, revision: seq };
+    case 'tenant.deleted': {
+      const { status, keys, upstreams, secrets, webhooks, oauth } = noTenant(state.slug);
+      return { status, keys, upstreams, secrets, webhooks, oauth, revision: seq };
+    }
+    case 'key.issued':
+      return { keys: put(state.keys, event.data.id, { ...event.data, createdAt: at }) };
+    case 'key.revoked':
+      return { keys: put(state.keys, event.data.id, undefined) };
+    case 'secret.saved':
+      return { secrets: put(state.secrets, event.data.name, at) };
+    case 'secret.deleted':
+      return { secrets: put(state.secrets, event.data.name, undefined) };
+    case 'oauth.configured':
+      return { oauth: event.data };
+    case 'oauth.removed':
+      return { oauth: null };
+    case 'webhook.added':
+      return { webhooks: put(state.webhooks, event.data.id, { ...event.data, createdAt: at }) };
+    case 'webhook.removed':
+      return { webhooks: put(state.webhooks, event.data.id, undefined) };
+    case 'upstream.saved': {
+      const { upstream: name, ...saved } = event.data;
+      const pins = state.upstreams.get(name)?.pins ?? new Map<string, Pin>();
+      return { upstreams: put(state.upstreams, name, { name, ...saved, pins, revision: seq }) };
+    }
+    case 'upstream.removed':
+      return { upstreams: put(state.upstreams, event.data.upstream, undefined) };
+    default: {
+      const upstream = state.upstreams.get(event.data.upstream);
+      return upstream ? { upstreams: put(state.upstreams, upstream.name, evolveUpstream(upstream, event)) } : {};
+    }
+  }
+}
+
+function evolveUpstream(upstream: Upstream, event: ToolEvent): Upstream {
+  const onlyObserves = event.type === 'drift.detected' || event.type === 'tool.missing';
+  return {
+    ...upstream,
+    revision: onlyObserves ? upstream.revision : event.seq,
+    pins: put(upstream.pins, event.data.tool, evolvePin(upstream.pins.get(event.data.tool), event)),
+  };
+}
+
+function evolvePin(pin: Pin | undefined, event: ToolEvent): Pin | undefined {
+  if (event.type === 'contract.pinned') return { fingerprint: event.data.fingerprint };
+  if (!pin || event.type === 'contract.unpinned') return undefined;
+  switch (event.type) {
+    case 'contract.approved': {
+      const { fingerprint } = event.data;
+      const previous = fingerprint === pin.fingerprint ? pin.previous : undefined;
+      return { ...pin, fingerprint, previous, drift: undefined, next: pin.next === fingerprint ? undefined : pin.next };
+    }
+    case 'contract.approved_ahead':
+      return { ...pin, next: event.data.fingerprint === pin.fingerprint ? undefined : event.data.fingerprint };
+    case 'contract.promoted': {
+      const previous = { fingerprint: event.data.previousFingerprint, until: event.data.previousUntil };
+      return { ...pin, fingerprint: event.data.fingerprint, previous, next: undefined };
+    }
+    case 'drift.detected':
+      return { ...pin, drift: { seq: event.seq, observed: event.data.observedFingerprint, firstSeenAt: event.at } };
+    case 'tool.missing':
+      return { ...pin, missingNotedAt: event.at };
+  }
+}
+
+/** A copy of the map with the key set, or removed. */
+function put<V>(map: ReadonlyMap<string, V>, key: string, value: V | undefined): Map<string, V> {
+  const copy = new Map(map);
+  if (value === undefined) copy.delete(key);
+  else copy.set(key, value);
+  return copy;
+}

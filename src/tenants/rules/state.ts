@@ -1,0 +1,110 @@
+import type { Contract } from '../../contracts/contract.js';
+import type { Authority, Era } from '../../upstream/types.js';
+import type { UpstreamSettings } from './upstream-settings.js';
+
+export interface Key {
+  id: string;
+  /** SHA-256 of the key, which is random and so needs no salt. */
+  hash: string;
+  name: string;
+  role: 'admin' | 'caller';
+  tools: string[] | null;
+  callsPerMinute: number | null;
+  expiresAt: string | null;
+  createdAt: string;
+}
+
+export interface Pin {
+  fingerprint: string;
+  /** While this is set the tool is refused. `seq` is that of the event, and `observed` what was seen first. */
+  drift?: { seq: number; observed: string; firstSeenAt: string };
+  /** Approved ahead of its release. */
+  next?: string;
+  /** The pin before `next` took over, which passes until the rollout has had time to finish. */
+  previous?: { fingerprint: string; until: string };
+  missingNotedAt?: string;
+}
+
+export interface Upstream {
+  name: string;
+  /** The seq of the last event that changed its settings or what is approved. */
+  revision: number;
+  settings: UpstreamSettings;
+  authority: Authority;
+  era: Era;
+  pins: ReadonlyMap<string, Pin>;
+}
+
+export interface OAuthSettings {
+  issuer: string;
+  jwksUrl: string;
+  audience: string | null;
+  authority: Authority;
+}
+
+/** Its full URL may hold a token, so that is sealed with the signing secret, outside the log. */
+export interface Webhook {
+  id: string;
+  origin: string;
+  types: string[] | null;
+  authority: Authority;
+  createdAt: string;
+}
+
+/** All that a tenant's events add up to. */
+export interface TenantState {
+  slug: string;
+  /** The seq of the last event; 0 for a tenant that was never created. */
+  version: number;
+  /** The seq of the last event that changed the fields below it here. */
+  revision: number;
+  name: string;
+  status: 'active' | 'suspended' | 'deleted';
+  callsPerMinute: number | null;
+  createdAt: string;
+  keys: ReadonlyMap<string, Key>;
+  upstreams: ReadonlyMap<string, Upstream>;
+  /** When each secret was last saved, by name. */
+  secrets: ReadonlyMap<string, string>;
+  webhooks: ReadonlyMap<string, Webhook>;
+  oauth: OAuthSettings | null;
+}
+
+/** A tenant's state with what its events only name. It never changes: a new version is a new object. */
+export interface Tenant extends TenantState {
+  contracts: ReadonlyMap<string, Contract>;
+  sealed: ReadonlyMap<string, string>;
+}
+
+export function noTenant(slug: string): Tenant {
+  return {
+    slug,
+    version: 0,
+    revision: 0,
+    name: slug,
+    status: 'deleted',
+    callsPerMinute: null,
+    createdAt: '',
+    keys: new Map(),
+    upstreams: new Map(),
+    secrets: new Map(),
+    webhooks: new Map(),
+    oauth: null,
+    contracts: new Map(),
+    sealed: new Map(),
+  };
+}
+
+export const exists = (tenant: TenantState) => tenant.status !== 'deleted';
+
+export function fingerprintsIn(state: TenantState): Set<string> {
+  const pins = [...state.upstreams.values()].flatMap((upstream) => [...upstream.pins.values()]);
+  const named = pins.flatMap((pin) => [pin.fingerprint, pin.drift?.observed, pin.next, pin.previous?.fingerprint]);
+  return new Set(named.filter((fingerprint) => fingerprint !== undefined));
+}
+
+export function contractOf(tenant: Pick<Tenant, 'contracts'>, fingerprint: string): Contract {
+  const contract = tenant.contracts.get(fingerprint);
+  if (!contract) throw new Error(`contract ${fingerprint} is missing from the database`);
+  return contract;
+}

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { isPointer } from '../../contracts/pointer.js';
+import { jsonObject } from '../../platform/json/schemas.js';
+
+const DAY_MS = 86_400_000;
+
+// The names are checked by validateAllowlist, as on every other way in.
+export const allowlist = z.array(z.string());
+
+export const upstreamAddress = z.strictObject({
+  url: z.string().min(1).max(4096),
+  headers: z
+    .record(z.string().max(256), z.string().max(8192))
+    .refine((headers) => Object.keys(headers).length <= 50, 'must have 50 headers or fewer')
+    .default({}),
+});
+
+export const upstreamSettings = upstreamAddress.extend({
+  allowlist,
+  prefix: z
+    .string()
+    .regex(/^[\w.:/-]{0,64}$/, 'must be at most 64 letters, digits and . _ - : /')
+    .default(''),
+  argumentPins: z.record(z.string(), jsonObject).default({}),
+  readOnly: z.enum(['heuristic', 'strict']).nullable().default(null),
+  ignore: z
+    .array(z.string().max(1024).refine(isPointer, 'must be a JSON Pointer, such as /description'))
+    .max(100)
+    .default([]),
+  maxStalenessMs: z.int().min(0).max(DAY_MS).default(0),
+  firstByteTimeoutMs: z.int().min(1).max(DAY_MS).default(45_000),
+  silenceTimeoutMs: z.int().min(1).max(DAY_MS).default(600_000),
+});
+
+export type UpstreamAddress = z.output<typeof upstreamAddress>;
+export type UpstreamSettings = z.output<typeof upstreamSettings>;

@@ -1,0 +1,88 @@
+import type { Contract } from '../../contracts/contract.js';
+import type { Database, Transaction } from '../../platform/database/database.js';
+import type { Outbox } from '../../platform/jobs/outbox.js';
+import { parseJson, stringifyJson } from '../../platform/json/json.js';
+import type { Log } from '../../platform/log/log.js';
+import { exists, fingerprintsIn, noTenant, type Tenant } from '../rules/state.js';
+import { deliveriesOf } from './deliveries.js';
+import { readProjections, writeProjections } from './projections.js';
+import { type Change, TenantStore, type TenantSummary } from './tenant-store.js';
+
+export async function readContracts(
+  tx: Transaction,
+  tenant: string,
+  fingerprints: Iterable<string>,
+): Promise<Map<string, Contract>> {
+  const rows = await tx.$queryRaw<{ fingerprint: string; text: string }[]>`
+    SELECT fingerprint, text FROM contracts WHERE tenant = ${tenant} AND fingerprint = ANY(${[...fingerprints]}::text[])`;
+  return new Map(rows.map(({ fingerprint, text }) => [fingerprint, parseJson(text) as Contract]));
+}
+
+export class PostgresTenantStore extends TenantStore {
+  constructor(
+    private readonly database: Database,
+    log: Log,
+    private readonly outbox: Outbox,
+  ) {
+    super(log);
+  }
+
+  load(slug: string, known = noTenant(slug)): Promise<Tenant> {
+    return this.database.transaction(async (tx) => {
+      const state = await readProjections(tx, slug);
+      if (!state) return noTenant(slug);
+      const needed = fingerprintsIn(state);
+      const kept = [...known.contracts].filter(([fingerprint]) => needed.delete(fingerprint));
+      const contracts = new Map([...kept, ...(await readContracts(tx, slug, needed))]);
+      const secrets = await tx.secret.findMany({ where: { tenant: slug } });
+      return { ...state, contracts, sealed: new Map(secrets.map(({ name, sealed }) => [name, sealed])) };
+    }, 'RepeatableRead');
+  }
+
+  async slugOfKey(hash: string): Promise<string | undefined> {
+    return (await this.database.prisma.key.findUnique({ where: { hash }, select: { tenant: true } }))?.tenant;
+  }
+
+  list(limit?: number, after = ''): Promise<TenantSummary[]> {
+    return this.database.prisma.tenant.findMany({
+      where: { slug: { gt: after }, status: { not: 'deleted' } },
+      orderBy: { slug: 'asc' },
+      omit: { integrations: true },
+      take: limit,
+    });
+  }
+
+  upstreamsInUse(): Promise<{ tenant: string; name: string }[]> {
+    return this.database.prisma.$queryRaw`
+      SELECT tenant, upstreams.name FROM upstreams JOIN tenants ON slug = tenant WHERE status = 'active'`;
+  }
+
+  protected async save({ before, after, events, decision }: Change, tx: Transaction): Promise<void> {
+    const tenant = after.slug;
+    if (decision.contracts?.length) {
+      await tx.contract.createMany({
+        data: decision.contracts.map(({ fingerprint, contract }) => ({
+          tenant,
+          fingerprint,
+          text: stringifyJson(contract),
+        })),
+        skipDuplicates: true,
+      });
+    }
+    await writeProjections(tx, before, after);
+
+    for (const [name, sealed] of Object.entries(decision.sealed ?? {})) {
+      await tx.secret.deleteMany({ where: { tenant, name } });
+      if (sealed !== null) await tx.secret.createMany({ data: { tenant, name, sealed } });
+    }
+    if (!exists(after)) await tx.secret.deleteMany({ where: { tenant } });
+
+    for (const upstream of [...before.upstreams.keys()].filter((name) => !after.upstreams.has(name))) {
+      await tx.sighting.deleteMany({ where: { tenant, upstream } });
+      await tx.upstreamHealth.deleteMany({ where: { tenant, upstream } });
+    }
+
+    const deliveries = deliveriesOf(before, after, events);
+    if (deliveries.length > 0) await this.outbox.add(deliveries, tx);
+  }
+}

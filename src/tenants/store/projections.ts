@@ -1,0 +1,108 @@
+import type { Transaction } from '../../platform/database/database.js';
+import { parseJson, stringifyJson } from '../../platform/json/json.js';
+import type { Key, OAuthSettings, Pin, TenantState, Upstream, Webhook } from '../rules/state.js';
+
+interface Integrations {
+  oauth: OAuthSettings | null;
+  secrets: [string, string][];
+  webhooks: Webhook[];
+}
+
+const parse = <T>(text: string) => parseJson(text) as T;
+
+/** `evolve` leaves untouched values the same objects, so identity tells what must be written. */
+function difference<V>(before: ReadonlyMap<string, V> | undefined, after: ReadonlyMap<string, V> | undefined) {
+  return {
+    stale: [...(before ?? [])].filter(([key, value]) => after?.get(key) !== value).map(([key]) => key),
+    fresh: [...(after ?? [])].filter(([key, value]) => before?.get(key) !== value),
+  };
+}
+
+/** Brings the tables from `before` to `after`. */
+export async function writeProjections(tx: Transaction, before: TenantState, after: TenantState): Promise<void> {
+  const { slug: tenant, version, revision, name, status, callsPerMinute, createdAt } = after;
+  const integrations: Integrations = {
+    oauth: after.oauth,
+    secrets: [...after.secrets],
+    webhooks: [...after.webhooks.values()],
+  };
+  const row = { version, revision, name, status, callsPerMinute, createdAt, integrations: stringifyJson(integrations) };
+  await tx.tenant.upsert({ where: { slug: tenant }, create: { slug: tenant, ...row }, update: row });
+
+  if (before.keys !== after.keys) {
+    const { stale, fresh } = difference(before.keys, after.keys);
+    await tx.key.deleteMany({ where: { tenant, id: { in: stale } } });
+    await tx.key.createMany({
+      data: fresh.map(([, { id, hash, ...details }]) => ({ tenant, id, hash, details: stringifyJson(details) })),
+    });
+  }
+
+  for (const upstream of new Set([...before.upstreams.keys(), ...after.upstreams.keys()])) {
+    await writeUpstream(tx, tenant, upstream, before.upstreams.get(upstream), after.upstreams.get(upstream));
+  }
+}
+
+async function writeUpstream(tx: Transaction, tenant: string, name: string, before?: Upstream, after?: Upstream) {
+  if (before === after) return;
+  if (before?.revision !== after?.revision) {
+    await tx.upstream.deleteMany({ where: { tenant, name } });
+    if (after) {
+      const { revision, authority, era, settings } = after;
+      await tx.upstream.createMany({
+        data: { tenant, name, revision, authority, era, settings: stringifyJson(settings) },
+      });
+    }
+  }
+  const { stale, fresh } = difference(before?.pins, after?.pins);
+  await tx.pin.deleteMany({ where: { tenant, upstream: name, tool: { in: stale } } });
+  await tx.pin.createMany({
+    data: fresh.map(([tool, { fingerprint, ...review }]) => ({
+      tenant,
+      upstream: name,
+      tool,
+      fingerprint,
+      review: stringifyJson(review),
+    })),
+  });
+}
+
+export async function clearProjections(tx: Transaction, tenant: string): Promise<void> {
+  await tx.pin.deleteMany({ where: { tenant } });
+  await tx.upstream.deleteMany({ where: { tenant } });
+  await tx.key.deleteMany({ where: { tenant } });
+  await tx.tenant.deleteMany({ where: { slug: tenant } });
+}
+
+export async function readProjections(tx: Transaction, tenant: string): Promise<TenantState | undefined> {
+  const row = await tx.tenant.findUnique({ where: { slug: tenant } });
+  if (!row) return undefined;
+
+  const pins = new Map<string, Map<string, Pin>>();
+  for (const { upstream, tool, fingerprint, review } of await tx.pin.findMany({ where: { tenant } })) {
+    const ofUpstream = pins.get(upstream) ?? new Map<string, Pin>();
+    pins.set(upstream, ofUpstream.set(tool, { ...parse<Pin>(review), fingerprint }));
+  }
+  const upstreams = (await tx.upstream.findMany({ where: { tenant } })).map(
+    ({ name, revision, authority, era, settings }): Upstream => ({
+      name,
+      revision,
+      authority: authority as Upstream['authority'],
+      era: era as Upstream['era'],
+      settings: parse(settings),
+      pins: pins.get(name) ?? new Map(),
+    }),
+  );
+  const keys = await tx.key.findMany({ where: { tenant } });
+
+  const { integrations, status, ...fields } = row;
+  const { oauth, secrets, webhooks } = parse<Integrations>(integrations);
+  return {
+    ...fields,
+    status: status as TenantState['status'],
+    keys: new Map(keys.map(({ id, hash, details }) => [id, { ...parse<Key>(details), id, hash }])),
+    upstreams: new Map(upstreams.map((upstream) => [upstream.name, upstream])),
+    secrets: new Map(secrets),
+    webhooks: new Map(webhooks.map((webhook) => [webhook.id, webhook])),
+    oauth,
+  };
+}

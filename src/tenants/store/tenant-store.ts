@@ -1,0 +1,85 @@
+import { parseJson } from '../../platform/json/json.js';
+import type { Actor, Link } from '../../platform/log/entry.js';
+import type { Log } from '../../platform/log/log.js';
+import type { Transaction } from '../../platform/database/database.js';
+import type { Accepted } from '../rules/decision.js';
+import type { StoredEvent } from '../rules/events.js';
+import { evolve } from '../rules/evolve.js';
+import { exists, fingerprintsIn, noTenant, type Tenant, type TenantState } from '../rules/state.js';
+
+export const parseEvent = (text: string) => parseJson(text) as unknown as StoredEvent;
+
+export type TenantSummary = Pick<TenantState, 'slug' | 'name' | 'callsPerMinute' | 'createdAt'> & { status: string };
+
+export interface Change {
+  before: Tenant;
+  after: Tenant;
+  events: StoredEvent[];
+  decision: Accepted;
+}
+
+/** Appends a tenant's events, and keeps what they add up to. */
+export abstract class TenantStore {
+  constructor(private readonly log: Log) {}
+
+  /** `known` is an earlier version, whose contracts need not be read again. */
+  abstract load(slug: string, known?: Tenant): Promise<Tenant>;
+  abstract slugOfKey(hash: string): Promise<string | undefined>;
+  /** The tenants that exist, in the order of their slugs. */
+  abstract list(limit?: number, after?: string): Promise<TenantSummary[]>;
+  /** The upstreams of every active tenant. */
+  abstract upstreamsInUse(): Promise<{ tenant: string; name: string }[]>;
+  protected abstract save(change: Change, tx: Transaction | undefined): Promise<void>;
+
+  /** The tenant after the decision, or undefined if another writer came first. */
+  async commit(before: Tenant, actor: Actor, decision: Accepted): Promise<Tenant | undefined> {
+    let after: Tenant | undefined;
+    const drafts = decision.events.map((event) => ({ ...event, actor }));
+    const appended = await this.log.appendEvents(before.slug, before.version, drafts, (links: Link[], tx) => {
+      const events = links.map((link) => parseEvent(link.text));
+      after = apply(before, events, decision);
+      return this.save({ before, after, events, decision }, tx);
+    });
+    return appended ? after : undefined;
+  }
+}
+
+function apply(before: Tenant, events: StoredEvent[], decision: Accepted): Tenant {
+  const state = events.reduce<TenantState>(evolve, before);
+  const needed = fingerprintsIn(state);
+  const added = (decision.contracts ?? []).map(({ fingerprint, contract }) => [fingerprint, contract] as const);
+  const contracts = new Map([...added, ...before.contracts].filter(([fingerprint]) => needed.has(fingerprint)));
+
+  const sealed = new Map(exists(state) ? before.sealed : []);
+  for (const [name, value] of Object.entries(decision.sealed ?? {})) {
+    if (value === null) sealed.delete(name);
+    else sealed.set(name, value);
+  }
+  return { ...state, contracts, sealed };
+}
+
+export class MemoryTenantStore extends TenantStore {
+  private readonly tenants = new Map<string, Tenant>();
+
+  async load(slug: string): Promise<Tenant> {
+    return this.tenants.get(slug) ?? noTenant(slug);
+  }
+
+  async slugOfKey(hash: string): Promise<string | undefined> {
+    return [...this.tenants.values()].find(({ keys }) => [...keys.values()].some((key) => key.hash === hash))?.slug;
+  }
+
+  async list(limit?: number, after = ''): Promise<TenantSummary[]> {
+    const rest = [...this.tenants.values()].filter((tenant) => exists(tenant) && tenant.slug > after);
+    return rest.sort((a, b) => (a.slug < b.slug ? -1 : 1)).slice(0, limit);
+  }
+
+  async upstreamsInUse(): Promise<{ tenant: string; name: string }[]> {
+    const active = [...this.tenants.values()].filter(({ status }) => status === 'active');
+    return active.flatMap(({ slug, upstreams }) => [...upstreams.keys()].map((name) => ({ tenant: slug, name })));
+  }
+
+  protected async save({ after }: Change): Promise<void> {
+    this.tenants.set(after.slug, after);
+  }
+}

@@ -1,0 +1,34 @@
+import { Injectable } from '@nestjs/common';
+import { Keyring } from '../platform/keyring.js';
+import { memo } from '../platform/memo.js';
+import type { Authority, Era, Target } from '../upstream/types.js';
+import type { Tenant, Upstream } from './rules/state.js';
+import type { UpstreamSettings } from './rules/upstream-settings.js';
+
+export const secretContext = (slug: string, name: string) => `secret ${slug}/${name}`;
+
+/** Turns an upstream's settings and its tenant's secrets into a way to reach it. */
+@Injectable()
+export class Targets {
+  private readonly saved = memo((tenant: Tenant) =>
+    memo(({ settings, authority, era }: Upstream) => this.from(tenant, settings, authority, era)),
+  );
+
+  constructor(private readonly keyring: Keyring) {}
+
+  of(tenant: Tenant, upstream: Upstream): Target {
+    return this.saved(tenant)(upstream);
+  }
+
+  from({ slug, secrets, sealed }: Tenant, settings: UpstreamSettings, authority: Authority, era?: Era): Target {
+    const { url, headers, firstByteTimeoutMs, silenceTimeoutMs } = settings;
+    const opened = new Map<string, string | undefined>();
+    const secret = (name: string) => {
+      // Webhook secrets are sealed in the same place, and no template may reach them.
+      if (!secrets.has(name)) return undefined;
+      if (!opened.has(name)) opened.set(name, this.keyring.open(sealed.get(name) ?? '', secretContext(slug, name)));
+      return opened.get(name);
+    };
+    return { tenant: slug, url, headers, authority, secret, firstByteTimeoutMs, silenceTimeoutMs, era };
+  }
+}

@@ -1,0 +1,30 @@
+import { Module } from '@nestjs/common';
+import { stored } from '../platform/database/database.js';
+import { Outbox } from '../platform/jobs/outbox.js';
+import { Log } from '../platform/log/log.js';
+import { UpstreamModule } from '../upstream/upstream.module.js';
+import { Commands } from './commands.js';
+import { PostgresTenantStore } from './store/postgres-tenant-store.js';
+import { Sightings } from './store/sightings.js';
+import { MemoryTenantStore, TenantStore } from './store/tenant-store.js';
+import { Targets } from './targets.js';
+import { Tenants } from './tenants.js';
+import { UpstreamEditor } from './upstream-editor.js';
+import { UpstreamViews } from './upstream-views.js';
+
+const providers = [
+  stored<TenantStore, [Log, Outbox]>(
+    TenantStore,
+    (database, log, outbox) => (database ? new PostgresTenantStore(database, log, outbox) : new MemoryTenantStore(log)),
+    [Log, Outbox],
+  ),
+  stored(Sightings, (database) => new Sightings(database)),
+  Tenants,
+  Commands,
+  Targets,
+  UpstreamEditor,
+  UpstreamViews,
+];
+
+@Module({ imports: [UpstreamModule], providers, exports: providers })
+export class TenantsModule {}

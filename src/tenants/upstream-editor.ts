@@ -1,0 +1,143 @@
+import { Injectable } from '@nestjs/common';
+import type { Snapshot } from '../contracts/contract.js';
+import type { Offer } from '../contracts/offer.js';
+import { Settings } from '../platform/config/settings.js';
+import { checkIfMatch } from '../platform/http/etag.js';
+import type { Principal } from '../platform/http/principal.js';
+import { invalid, notFound, Problem } from '../platform/http/problem.js';
+import { warnSparingly } from '../platform/logger.js';
+import { sessionKey } from '../upstream/session-key.js';
+import { type Authority, type Target, UpstreamError } from '../upstream/types.js';
+import { Upstreams } from '../upstream/upstreams.js';
+import { Commands, refusalProblem } from './commands.js';
+import {
+  authorityOver,
+  refuseSettings,
+  removeUpstream,
+  saveUpstream,
+  type SaveUpstream,
+  toolsToPin,
+} from './rules/decide-upstream.js';
+import type { Tenant, Upstream } from './rules/state.js';
+import { type UpstreamAddress, type UpstreamSettings, upstreamSettings } from './rules/upstream-settings.js';
+import { Targets } from './targets.js';
+import { Tenants } from './tenants.js';
+
+const MAX_TRIES = 50;
+
+export const authorityOf = ({ role }: Principal): Authority => (role === 'operator' ? 'operator' : 'tenant');
+
+/** Rethrows an upstream's failure as the admin API tells it: 422 if the settings are at fault, else 502. */
+export function explainUpstreamError(error: unknown): never {
+  if (!(error instanceof UpstreamError)) throw error;
+  if (error.field) throw invalid({ field: error.field, message: error.message });
+  throw new Problem(502, 'upstream_unavailable', error.message);
+}
+
+export function requireUpstream(tenant: Tenant, name: string): Upstream {
+  const upstream = tenant.upstreams.get(name);
+  if (!upstream) throw notFound('upstream');
+  return upstream;
+}
+
+export interface Edit {
+  slug: string;
+  name: string;
+  by: Principal;
+  ifMatch?: string;
+  /** Takes new pins from these contracts, such as a lock file's, in place of the upstream's own list. */
+  pinFrom?: Offer;
+}
+
+/** Saves and removes upstreams, and keeps their sessions in step. */
+@Injectable()
+export class UpstreamEditor {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly commands: Commands,
+    private readonly targets: Targets,
+    private readonly upstreams: Upstreams,
+    private readonly settings: Settings,
+  ) {}
+
+  async probe(slug: string, by: Principal, address: UpstreamAddress): Promise<Snapshot[]> {
+    const tenant = await this.tenants.require(slug);
+    const key = sessionKey({ tenant: slug, ...address });
+    const saved = [...tenant.upstreams.values()].find((each) => sessionKey(this.targets.of(tenant, each)) === key);
+    const settings = saved?.settings ?? upstreamSettings.parse({ ...address, allowlist: [] });
+    const target = this.targets.from(tenant, settings, authorityOver(address, saved, authorityOf(by)), saved?.era);
+    await this.upstreams.validate(target).catch(explainUpstreamError);
+    const { offer } = await this.upstreams.list(target).catch(explainUpstreamError);
+    return offer.names().flatMap((name) => offer.named(name));
+  }
+
+  async save(
+    edit: Edit,
+    settingsFor: (tenant: Tenant) => UpstreamSettings,
+  ): Promise<{ tenant: Tenant; created: boolean }> {
+    for (let tries = 0; tries < MAX_TRIES; tries++) {
+      const before = await this.tenants.require(edit.slug);
+      const saved = before.upstreams.get(edit.name);
+      const settings = settingsFor(before);
+      checkIfMatch(edit.ifMatch, saved?.revision);
+      const command = await this.prepare(before, edit, settings);
+
+      // What was asked of the upstream holds only for the revision that it was asked for.
+      let overtaken = false;
+      const tenant = await this.commands.run(edit.slug, edit.by.actor, (latest) => {
+        overtaken = latest.upstreams.get(edit.name)?.revision !== saved?.revision;
+        return overtaken ? { ok: true, events: [] } : saveUpstream(latest, command);
+      });
+      if (overtaken) continue;
+      if (saved) await this.release(before, saved, tenant);
+      return { tenant, created: !saved };
+    }
+    throw new Problem(409, 'conflict', 'The upstream kept changing during this write. Nothing was saved; try again.');
+  }
+
+  async remove({ slug, name, by, ifMatch }: Edit): Promise<void> {
+    let before!: Tenant;
+    const after = await this.commands.run(slug, by.actor, (tenant) => {
+      before = tenant;
+      checkIfMatch(ifMatch, requireUpstream(tenant, name).revision);
+      return removeUpstream(tenant, name);
+    });
+    await this.release(before, requireUpstream(before, name), after);
+  }
+
+  /** Lets go of the session that `upstream` had, unless the tenant still has a use for it. */
+  async release(before: Tenant, upstream: Upstream, after: Tenant): Promise<void> {
+    const old = this.targets.of(before, upstream);
+    const remaining = [...after.upstreams.values()].map((each) => this.targets.of(after, each));
+    if (remaining.some((target) => sessionKey(target) === sessionKey(old))) return;
+    // A session that was carried over to new headers lives on under them.
+    const carriedOver = after.upstreams.get(upstream.name)?.settings.url === old.url;
+    await (carriedOver ? this.upstreams.forget(old) : this.upstreams.end(old)).catch((error: unknown) =>
+      warnSparingly('an upstream session could not be ended', error),
+    );
+  }
+
+  private async prepare(
+    tenant: Tenant,
+    { name, by, pinFrom }: Edit,
+    settings: UpstreamSettings,
+  ): Promise<SaveUpstream> {
+    const saved = tenant.upstreams.get(name);
+    const { PINFOLD_MAX_UPSTREAMS: upstreams, PINFOLD_MAX_ALLOWLIST: allowlist } = this.settings.env;
+    const authority = authorityOver(settings, saved, authorityOf(by));
+    const command: SaveUpstream = { name, settings, authority, limits: { upstreams, allowlist } };
+    const refused = refuseSettings(tenant, command);
+    if (refused) throw refusalProblem(refused);
+
+    const target = this.targets.from(tenant, settings, authority, saved?.era);
+    await this.reach(target, saved && this.targets.of(tenant, saved)).catch(explainUpstreamError);
+    if (toolsToPin(tenant, command).length === 0) return command;
+    const { offer, era } = await this.upstreams.list(target).catch(explainUpstreamError);
+    return { ...command, offered: { offer: pinFrom ?? offer, era } };
+  }
+
+  private async reach(target: Target, old: Target | undefined): Promise<void> {
+    await this.upstreams.validate(target);
+    if (old?.url === target.url && sessionKey(old) !== sessionKey(target)) await this.upstreams.carryOver(old, target);
+  }
+}

@@ -1,0 +1,14 @@
+import { requireProgram } from './programs.js';
+import { startPostgres, startRedis } from './services.js';
+
+export default async function setup() {
+  // Outage tests start servers of their own, whatever the two settings say.
+  requireProgram('initdb', 'postgresql');
+  requireProgram('redis-server', 'redis-server');
+
+  const postgres = process.env.TEST_DATABASE_URL ? undefined : await startPostgres();
+  const redis = process.env.TEST_REDIS_URL ? undefined : await startRedis();
+  process.env.TEST_DATABASE_URL ||= postgres.url;
+  process.env.TEST_REDIS_URL ||= redis.url;
+  return () => Promise.all([postgres?.close(), redis?.close()]);
+}

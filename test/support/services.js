@@ -1,0 +1,86 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { chownSync, cpSync, realpathSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { Redis } from 'ioredis';
+import pg from 'pg';
+import { accepts, freePort, launch, root, scratchFolder, untilReady } from './processes.js';
+import { requireProgram } from './programs.js';
+
+const NOBODY = 65534;
+
+export async function sql(url, text, values) {
+  const client = new pg.Client(url).on('error', () => {});
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+/** A new, empty database on the server at `serverUrl`. */
+export async function createDatabase(serverUrl = process.env.TEST_DATABASE_URL) {
+  const name = `pinfold_${randomUUID().replaceAll('-', '')}`;
+  await sql(serverUrl, `CREATE DATABASE ${name}`);
+  const url = Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href;
+  return { url, drop: () => sql(serverUrl, `DROP DATABASE ${name} WITH (FORCE)`) };
+}
+
+/** A PostgreSQL of its own, which can be crashed and started again. */
+export async function startPostgres({ fsync = false } = {}) {
+  const folder = scratchFolder();
+  let bin = dirname(realpathSync(requireProgram('initdb', 'postgresql')));
+  // PostgreSQL refuses to run as root, and `nobody` may be unable to enter the checkout.
+  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+  if (user.uid) chownSync(folder, NOBODY, NOBODY);
+  if (user.uid && bin.startsWith(root)) {
+    cpSync(dirname(bin), join(folder, 'programs'), { recursive: true, verbatimSymlinks: true });
+    bin = join(folder, 'programs', 'bin');
+  }
+  const data = join(folder, 'data');
+  const options = { ...user, cwd: folder };
+  const init = ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'];
+  execFileSync(join(bin, 'initdb'), init, options);
+
+  const port = await freePort();
+  const settings = { listen_addresses: '127.0.0.1', port, unix_socket_directories: '', fsync, max_connections: 300 };
+  const args = ['-D', data, ...Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${value}`])];
+  const postgres = {
+    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    async start() {
+      postgres.process = launch(join(bin, 'postgres'), args, { ...options, lastResort: 'SIGQUIT' });
+      await untilReady(postgres.process, () => sql(postgres.url, 'SELECT 1').catch(() => false), 'PostgreSQL');
+    },
+    /** An immediate stop: the next start goes through crash recovery. */
+    crash: () => postgres.process.stop('SIGQUIT'),
+    async close() {
+      await postgres.crash();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+  await postgres.start();
+  return postgres;
+}
+
+/** A Redis of its own. It saves nothing, so `stop` and `start` also empty it. */
+export async function startRedis() {
+  const port = await freePort();
+  const args = ['--port', port, '--bind', '127.0.0.1', '--save', '', '--maxmemory-policy', 'noeviction'];
+  const redis = {
+    url: `redis://127.0.0.1:${port}`,
+    async start() {
+      redis.process = launch(requireProgram('redis-server', 'redis-server'), args);
+      await untilReady(redis.process, () => accepts(port), 'Redis');
+    },
+    stop: () => redis.process.stop('SIGKILL'),
+    async flush() {
+      const client = new Redis(redis.url);
+      await client.flushall();
+      client.disconnect();
+    },
+    close: () => redis.stop(),
+  };
+  await redis.start();
+  return redis;
+}
