@@ -15,7 +15,7 @@ export async function remoteKeySet(url: string, dispatcher: Dispatcher): Promise
 
   return createRemoteJWKSet(new URL(url), {
     cooldownDuration: COOLDOWN_MS,
-    [customFetch]: async (_url, { signal }) => {
+    [customFetch]: async (_url: string, { signal }: { signal: AbortSignal }) => {
       if (failure && Date.now() - failure.at < COOLDOWN_MS) throw failure.error;
       try {
         return Response.json(await download(url, dispatcher, signal));
