@@ -1,5 +1,7 @@
-import { GuardModule } from '../guard/guard.module.js';
+import { McpModule } from '../mcp/mcp.module.js';
+import { RestModule } from '../rest/rest.module.js';
+import { TelemetryModule } from '../telemetry/telemetry.module.js';
 import { HealthModule } from './health.module.js';
 
 /** What callers use. It is the same in the gateway and in `serve-upstream`. */
-export const servingModules = [GuardModule, HealthModule];
+export const servingModules = [McpModule, RestModule, TelemetryModule, HealthModule];

@@ -1,0 +1,30 @@
+import { Module } from '@nestjs/common';
+import { AccessModule } from '../access/access.module.js';
+import { GuardModule } from '../guard/guard.module.js';
+import { RestModule } from '../rest/rest.module.js';
+import { TelemetryModule } from '../telemetry/telemetry.module.js';
+import { CallerWatch } from './caller-watch.js';
+import { Cancellations } from './cancellations.js';
+import { Dispatcher } from './dispatcher.js';
+import { Envelopes } from './envelopes.js';
+import { McpRoutes } from './mcp.routes.js';
+import { Methods } from './methods.js';
+import { Sessions } from './sessions.js';
+import { Subscriptions } from './subscriptions.js';
+import { ToolCalls } from './tool-calls.js';
+
+@Module({
+  imports: [AccessModule, GuardModule, RestModule, TelemetryModule],
+  providers: [
+    McpRoutes,
+    Envelopes,
+    Dispatcher,
+    Methods,
+    ToolCalls,
+    Sessions,
+    Cancellations,
+    Subscriptions,
+    CallerWatch,
+  ],
+})
+export class McpModule {}
