@@ -3,6 +3,9 @@ import { StringDecoder } from 'node:string_decoder';
 
 const LF = 0x0a;
 const CR = 0x0d;
+/** What the parser spends on each line of an event, which matters when a long one is made of tiny lines. */
+const LINE_BYTES = 64;
+const LONG_EVENT_BYTES = 64 * 1024;
 
 /** Turns a response's bytes into the text of each message. */
 export interface BodyReader {
@@ -61,11 +64,11 @@ export class EventStreamReader implements BodyReader {
     const text = this.flush();
     // Comments that keep a stream alive end no event, and must not add up to the limit over the months.
     if (text.endsWith('\n\n') || text.endsWith('\n\r\n')) this.heldBytes = 0;
+    else if (this.heldBytes > LONG_EVENT_BYTES) this.heldBytes += LINE_BYTES * (text.match(/[\r\n]/g)?.length ?? 0);
   }
 
   /** Some servers end the stream without the empty line that ends its last event. */
   end(): void {
-    if (this.heldBytes === 0 && this.chunks.length === 0) return this.parser.feed('\n');
     this.chunks.push(Buffer.from('\n\n'));
     this.flush();
   }
