@@ -1,5 +1,6 @@
 import { ConfigModule } from '@nestjs/config';
 import { AccessApiModule } from '../access/access-api.module.js';
+import { AuditApiModule } from '../audit/audit-api.module.js';
 import { DriftApiModule } from '../drift/drift-api.module.js';
 import { requireKey } from '../platform/config/generated-keys.js';
 import { readSettings, type Settings } from '../platform/config/settings.js';
@@ -9,7 +10,7 @@ import { addApiDocs } from './api-docs.js';
 import { Application } from './application.js';
 import { servingModules } from './serving-modules.js';
 
-const adminModules = [TenantsApiModule, AccessApiModule, DriftApiModule];
+const adminModules = [TenantsApiModule, AccessApiModule, DriftApiModule, AuditApiModule];
 
 /** The multi-tenant gateway, ready to listen. */
 export async function createGateway(): Promise<Application> {

@@ -1,0 +1,57 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { Database } from '../platform/database/database.js';
+import { SLUG } from '../platform/http/fields.js';
+import { decodeCursor, type Page, type PageQuery, toPage } from '../platform/http/paging.js';
+import { notFound } from '../platform/http/problem.js';
+import { filterValue, type Stream } from '../platform/log/entry.js';
+import { type ShownEntry, shownRow } from '../tenants/history/shown-entry.js';
+import { type RunSql, type Selection, StreamReader } from '../tenants/history/stream-reader.js';
+import type { Filter } from './filters.js';
+
+/** Opens tenants' streams for reading. A deleted tenant's are still there. */
+@Injectable()
+export class Streams {
+  /** Each tenant's last statement. They take turns, so that one tenant's reports can't fill the pool. */
+  private readonly turns = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly database: Database) {}
+
+  reader(tenant: string, stream: Stream): StreamReader {
+    if (!SLUG.test(tenant)) throw notFound('tenant');
+    return new StreamReader(this.sqlFor(tenant), tenant, stream);
+  }
+
+  async page(tenant: string, stream: Stream, query: Filter & PageQuery): Promise<Page<ShownEntry>> {
+    const { limit, cursor, ...filter } = query;
+    const before = decodeCursor(cursor, z.int().positive()) ?? Infinity;
+    const reader = this.reader(tenant, stream);
+    const selection = await select(reader, filter);
+    const rows = await reader.newestFirst({ ...selection, upTo: Math.min(selection.upTo, before - 1) }, limit + 1);
+    const { data, nextCursor } = toPage(rows, limit, ({ seq }) => seq);
+    return { data: data.map(shownRow), nextCursor };
+  }
+
+  private sqlFor(tenant: string): RunSql {
+    return <Row>(text: string, values: unknown[]) => {
+      const run = async () => (await this.database.pool.query(text, values)).rows as Row[];
+      const turn = (this.turns.get(tenant) ?? Promise.resolve()).then(run, run).finally(() => {
+        if (this.turns.get(tenant) === turn) this.turns.delete(tenant);
+      });
+      this.turns.set(tenant, turn);
+      return turn;
+    };
+  }
+}
+
+/** What a filter matches now. Entries appended later are not part of it. */
+export async function select(reader: StreamReader, { since, until, ...columns }: Filter): Promise<Selection> {
+  const head = await reader.head();
+  if (!head) throw notFound('tenant');
+  const all = { after: head.prunedSeq, upTo: head.seq };
+  return {
+    after: since ? await reader.lastBefore(new Date(since), all) : all.after,
+    upTo: until ? await reader.lastBefore(new Date(Date.parse(until) + 1), all) : all.upTo,
+    where: Object.fromEntries(Object.entries(columns).map(([name, value]) => [name, filterValue(value)])),
+  };
+}
