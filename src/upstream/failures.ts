@@ -1,5 +1,6 @@
 import { codeOf } from '../platform/failure.js';
 import { isJsonObject, type JsonObject } from '../platform/json/json.js';
+import { INVALID_PARAMS, type Terms, UNSUPPORTED_VERSION } from './protocol.js';
 import { redactText } from './redact.js';
 import { UpstreamError } from './types.js';
 
@@ -65,6 +66,12 @@ export class Refused extends UpstreamError {
   /** 404 is the specification's word for it, and 400 that of many servers. With 403 it belongs to other credentials. */
   get sessionMayBeGone(): boolean {
     return [400, 403, 404, 410].includes(this.status) || this.mentions(/session|not initiali[sz]ed/i);
+  }
+
+  /** Some servers give a request's own error an HTTP status too. One about access or the session is the gateway's. */
+  isAboutTheRequest({ sessionId }: Terms): boolean {
+    if ([401, 403, 407, 429].includes(this.status) || this.rpcCode === UNSUPPORTED_VERSION) return false;
+    return !sessionId || !this.sessionMayBeGone || this.rpcCode === INVALID_PARAMS;
   }
 }
 

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../platform/json/json.js';
+import type { JsonObject } from '../platform/json/json.js';
 import { Exchange, type Receiver, sendNotice } from './exchange.js';
 import { errorIn, MissedAnswer, Refused, Unreachable } from './failures.js';
 import type { Line } from './line.js';
@@ -110,7 +110,7 @@ export class PendingRequest implements Receiver {
 
   /** A list can be asked for again. A call can only wait, since its answer may yet come. */
   onStreamOpened(): void {
-    if (this.deferred && !this.isCall) this.fail(new MissedAnswer());
+    if (!this.isCall && (this.deferred || this.line.answersOnStream)) this.fail(new MissedAnswer());
   }
 
   answer({ body, text }: Message): void {
@@ -142,17 +142,10 @@ export class PendingRequest implements Receiver {
     const [message] = this.line.parse(text);
     const error = errorIn(message?.body);
     const refusal = new Refused(this.question.method, this.exchange.status, text.slice(0, 2000), error);
-    if (this.isCall && error && message?.body.id === this.id && this.isAboutTheCall(refusal, error)) {
+    if (this.isCall && error && message?.body.id === this.id && refusal.isAboutTheRequest(this.line.terms)) {
       return this.answer(message);
     }
     this.fail(refusal);
-  }
-
-  /** Some servers give a call's own error an HTTP status too. One about access or the session is not the caller's. */
-  private isAboutTheCall(refusal: Refused, error: JsonObject): boolean {
-    if ([401, 403, 407, 429].includes(refusal.status) || (isJsonObject(error.data) && 'supported' in error.data))
-      return false;
-    return !this.line.terms.sessionId || !refusal.sessionMayBeGone || refusal.rpcCode === -32602;
   }
 
   /** A server may close a response and let the client ask for the rest. That does not send the request again. */

@@ -7,6 +7,7 @@ import type { Era } from './types.js';
 export const MODERN_VERSION = '2026-07-28';
 export const LEGACY_VERSIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
 export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
 export const UNSUPPORTED_VERSION = -32022;
 export const CLIENT_INFO = { name: 'pinfold', version: VERSION };
 

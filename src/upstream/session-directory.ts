@@ -79,14 +79,11 @@ export class SessionDirectory {
 
   async copy(from: SessionName, to: SessionName): Promise<void> {
     const row = await this.store.read(from);
-    if (!row) return;
-    await this.remove(to);
-    await this.store.add(to, row);
+    if (row) await this.store.put(to, row);
   }
 
-  async remove(name: SessionName): Promise<void> {
-    this.unsaved.delete(name.key);
-    await this.store.remove(name);
+  async remove(name: SessionName, epoch: string): Promise<void> {
+    await this.store.remove(name.tenant, epoch);
     await this.share(name, undefined);
   }
 

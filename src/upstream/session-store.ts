@@ -17,7 +17,9 @@ export abstract class SessionStore {
   abstract add(name: SessionName, row: SessionRow): Promise<void>;
   /** Replaces the session of that epoch, if it is still stored, under every name that it was carried over to. */
   abstract replace(tenant: string, epoch: string, row: SessionRow): Promise<void>;
-  abstract remove(name: SessionName): Promise<void>;
+  abstract put(name: SessionName, row: SessionRow): Promise<void>;
+  /** Removes the session of that epoch under all its names. */
+  abstract remove(tenant: string, epoch: string): Promise<void>;
 }
 
 export class PostgresSessionStore extends SessionStore {
@@ -41,8 +43,12 @@ export class PostgresSessionStore extends SessionStore {
     await this.table.updateMany({ where: { tenant, epoch }, data: row });
   }
 
-  async remove({ tenant, key }: SessionName): Promise<void> {
-    await this.table.deleteMany({ where: { tenant, key } });
+  async put({ tenant, key }: SessionName, row: SessionRow): Promise<void> {
+    await this.table.upsert({ where: { tenant_key: { tenant, key } }, create: { tenant, key, ...row }, update: row });
+  }
+
+  async remove(tenant: string, epoch: string): Promise<void> {
+    await this.table.deleteMany({ where: { tenant, epoch } });
   }
 }
 
@@ -62,7 +68,11 @@ export class MemorySessionStore extends SessionStore {
     for (const [key, stored] of this.rows) if (stored.epoch === epoch) this.rows.set(key, row);
   }
 
-  async remove({ key }: SessionName): Promise<void> {
-    this.rows.delete(key);
+  async put({ key }: SessionName, row: SessionRow): Promise<void> {
+    this.rows.set(key, row);
+  }
+
+  async remove(_tenant: string, epoch: string): Promise<void> {
+    for (const [key, stored] of this.rows) if (stored.epoch === epoch) this.rows.delete(key);
   }
 }

@@ -20,6 +20,11 @@ export interface SessionServices {
 
 const MAX_TRIES = 5;
 const LIST_CHANGED_MS = 1000;
+const PROBED_LIST_BYTES = 64 * 1024;
+
+/** Otherwise, what stopped the other target from opening the session need not stop this one. */
+const reachesNoFurther = (target: Target, other: Target) =>
+  target.authority === other.authority && target.firstByteTimeoutMs <= other.firstByteTimeoutMs;
 
 /** A tenant's lasting tie to one upstream, through every session that the upstream gives and forgets. */
 export class Session implements LineUser {
@@ -44,18 +49,20 @@ export class Session implements LineUser {
 
   list(target: Target, maxStalenessMs: number): Promise<Listing> {
     this.usedAt = performance.now();
-    if (target.era) this.kept = true;
     const { latest } = this;
     if (latest && this.usedAt - latest.sentAt < maxStalenessMs) return Promise.resolve(latest);
     let queue = this.queues.get(target);
-    if (!queue) this.queues.set(target, (queue = new ListQueue(() => this.fetch(target), target.firstByteTimeoutMs)));
+    // A probe or a save lists its target once. Only a saved upstream's comes again.
+    if (queue) this.kept = true;
+    else this.queues.set(target, (queue = new ListQueue(() => this.fetch(target), target.firstByteTimeoutMs)));
     return queue.list();
   }
 
+  /** Checks under way finish on the line that they have, and open no other. */
   close(): void {
     this.closed = true;
     clearTimeout(this.changeTimer);
-    this.use(undefined);
+    if (this.line) this.services.lines.leave(this, this.line);
   }
 
   /** The first is reported at once. Of a flood, one a second is, and always the last. */
@@ -71,12 +78,12 @@ export class Session implements LineUser {
     ).unref();
   }
 
-  /** Moves to the stored session, if another replica has replaced this one. */
+  /** Follows what is stored, which another replica may have replaced or removed. */
   onDoubt(): void {
     const { line } = this;
     this.latest = undefined;
     this.services.directory.find(this.name).then(
-      (record) => record && line && this.line === line && this.adopt(record, line.target),
+      (record) => line && this.line === line && (record ? this.adopt(record, line.target) : this.use(undefined)),
       (error) => warnSparingly('an upstream session cannot be read', error),
     );
   }
@@ -88,8 +95,7 @@ export class Session implements LineUser {
     for (let tries = 1; ; tries++) {
       let { line } = this;
       if (!line || this.opening || dead?.has(line.epoch)) {
-        const record = await this.connect(target, dead ?? new Set());
-        triedFresh ||= record.fresh === true;
+        if (!this.closed) triedFresh = (await this.connect(target, dead ?? new Set())).fresh ?? triedFresh;
         line = this.line;
         if (!line) throw new UpstreamError('The upstream was changed or removed meanwhile.', 'not_sent');
       }
@@ -110,14 +116,17 @@ export class Session implements LineUser {
 
   private async listOn(line: SharedLine, target: Target): Promise<Listing> {
     const sentAt = performance.now();
-    this.known = await readToolList(line, target, this.known);
+    const list = await readToolList(line, target, this.known);
     line.target = target;
     const listing: Listing = {
-      offer: this.known.offer,
+      offer: list.offer,
       sentAt,
       era: line.terms.era,
       call: (callTarget, call) => this.call(line, callTarget, call),
     };
+    // Probes are cheap to make, so their lists must not pile up in memory.
+    if (!this.kept && list.bytes > PROBED_LIST_BYTES) return listing;
+    this.known = list;
     if (line === this.line && sentAt > (this.latest?.sentAt ?? 0)) this.latest = listing;
     return listing;
   }
@@ -140,14 +149,7 @@ export class Session implements LineUser {
         const record = await done;
         if (!dead.has(record.epoch)) return record;
       } catch (error) {
-        // What stopped another target, such as an address that it may not reach, need not stop this one.
-        if (
-          by === target ||
-          (error instanceof Unreachable &&
-            by.firstByteTimeoutMs >= target.firstByteTimeoutMs &&
-            by.authority === target.authority)
-        )
-          throw error;
+        if (by === target || (error instanceof Unreachable && reachesNoFurther(target, by))) throw error;
       }
     }
     const done = this.open(target, dead).finally(() => (this.opening = undefined));

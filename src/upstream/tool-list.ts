@@ -19,6 +19,7 @@ interface Page {
 
 export interface ToolList {
   pages: Page[];
+  bytes: number;
   offer: Offer;
 }
 
@@ -53,7 +54,7 @@ export async function readToolList(line: Line, target: Target, known: ToolList |
   } while (cursor !== undefined);
 
   if (known && pages.every((page, index) => page === known.pages[index])) return known;
-  return { pages, offer: new Offer(pages.flatMap((page) => page.tools)) };
+  return { pages, bytes, offer: new Offer(pages.flatMap((page) => page.tools)) };
 }
 
 async function readPage(line: Line, target: Target, cursor: Json | undefined, known: Page | undefined): Promise<Page> {

@@ -69,21 +69,26 @@ export class Upstreams {
     const inUse = this.sessions.get(destination.key)?.kept;
     if (source.key === destination.key || from.url !== to.url || from.tenant !== to.tenant || inUse) return;
     await this.directory.copy(source, destination);
-    await this.dropEverywhere(destination.key);
+    await this.forget(to);
   }
 
-  /** Lets go of the session on every replica, and leaves it open at the upstream. */
+  /** Lets go of the session on every replica. It stays stored, so a check that is late for an edit opens no second one. */
   async forget(target: Target): Promise<void> {
-    const name = nameOf(target);
-    await this.directory.remove(name);
-    await this.dropEverywhere(name.key);
+    const key = sessionKey(target);
+    this.drop(this.sessions.get(key));
+    await this.peers.tell({ type: 'forgotten', key });
   }
 
-  /** Also tells the upstream, if it answers within a few seconds. */
-  async end(target: Target): Promise<void> {
-    const record = await this.directory.find(nameOf(target));
+  /** Forgets the session and ends it at the upstream, unless it was carried over from or to one of the `remaining`. */
+  async end(target: Target, remaining: Target[] = []): Promise<void> {
     await this.forget(target);
-    if (record?.terms.sessionId) await sendNotice(this.newWire(), target, goodbye(record.terms));
+    const sameUrl = remaining.filter(({ url }) => url === target.url);
+    const [record, ...others] = await Promise.all(
+      [target, ...sameUrl].map((each) => this.directory.find(nameOf(each))),
+    );
+    if (!record || others.some((other) => other?.epoch === record.epoch)) return;
+    await this.directory.remove(nameOf(target), record.epoch);
+    if (record.terms.sessionId) await sendNotice(this.newWire(), target, goodbye(record.terms));
   }
 
   async endAll(): Promise<void> {
@@ -131,11 +136,6 @@ export class Upstreams {
   private dropIdleProbes(): void {
     const idleSince = performance.now() - PROBED_IDLE_MS;
     for (const session of this.sessions.values()) if (!session.kept && session.usedAt < idleSince) this.drop(session);
-  }
-
-  private async dropEverywhere(key: string): Promise<void> {
-    this.drop(this.sessions.get(key));
-    await this.peers.tell({ type: 'forgotten', key });
   }
 
   private drop(session: Session | undefined): void {
