@@ -6,11 +6,12 @@ import { requireKey } from '../platform/config/generated-keys.js';
 import { readSettings, type Settings } from '../platform/config/settings.js';
 import { PlatformModule } from '../platform/platform.module.js';
 import { TenantsApiModule } from '../tenants/api/tenants-api.module.js';
+import { WebhooksApiModule } from '../webhooks/webhooks-api.module.js';
 import { addApiDocs } from './api-docs.js';
 import { Application } from './application.js';
 import { servingModules } from './serving-modules.js';
 
-const adminModules = [TenantsApiModule, AccessApiModule, DriftApiModule, AuditApiModule];
+const adminModules = [TenantsApiModule, AccessApiModule, DriftApiModule, AuditApiModule, WebhooksApiModule];
 
 /** The multi-tenant gateway, ready to listen. */
 export async function createGateway(): Promise<Application> {

@@ -1,13 +1,18 @@
-import { Controller, Get, Param, Query } from '@nestjs/common';
+import { Controller, Get, Param, Query, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Documented } from '../platform/http/documented.js';
 import { pageQuery, pageSchema } from '../platform/http/paging.js';
 import { Requires } from '../platform/http/requires.js';
 import { jsonObject } from '../platform/json/schemas.js';
+import { EXPORT_TYPES, exportAudit } from './export.js';
 import { auditFilter, eventFilter } from './filters.js';
+import { callStats, statsView } from './stats.js';
 import { Streams } from './streams.js';
 
 const auditQuery = auditFilter.extend(pageQuery.shape);
+const statsQuery = auditFilter.extend({ buckets: z.coerce.number().int().min(1).max(1000).default(24) });
+const exportQuery = auditFilter.extend({ format: z.enum(['jsonl', 'csv']).default('jsonl') });
 const eventQuery = eventFilter.extend(pageQuery.shape);
 
 const entryView = z.object({
@@ -27,6 +32,31 @@ export class AuditController {
   @Documented('List the calls, newest first', 200, pageSchema(entryView))
   calls(@Param('tenant') slug: string, @Query({ schema: auditQuery }) query: z.output<typeof auditQuery>) {
     return this.streams.page(slug, 'audit', query);
+  }
+
+  @Get('audit/stats')
+  @Requires('admin')
+  @Documented('Count calls and refusals over time', 200, statsView)
+  stats(
+    @Param('tenant') slug: string,
+    @Query({ schema: statsQuery }) { buckets, ...filter }: z.output<typeof statsQuery>,
+  ) {
+    return callStats(this.streams.reader(slug, 'audit'), filter, buckets);
+  }
+
+  @Get('audit/export')
+  @Requires('admin')
+  @Documented('Download the calls as JSON Lines or CSV, oldest first', 200)
+  async download(
+    @Param('tenant') slug: string,
+    @Query({ schema: exportQuery }) { format, ...filter }: z.output<typeof exportQuery>,
+    @Res() reply: FastifyReply,
+  ) {
+    const body = await exportAudit(this.streams.reader(slug, 'audit'), filter, format);
+    void reply
+      .type(EXPORT_TYPES[format])
+      .header('content-disposition', `attachment; filename="${slug}-audit.${format}"`)
+      .send(body);
   }
 
   @Get('events')

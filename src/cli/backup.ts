@@ -1,0 +1,11 @@
+import { readSettings } from '../platform/config/settings.js';
+import { backUp, describeTotals } from '../platform/database/backup.js';
+import { requireExistingDatabase, withDatabase } from '../platform/database/maintenance.js';
+
+export async function backup(file: string): Promise<void> {
+  const settings = readSettings(process.env);
+  requireExistingDatabase(settings);
+  const totals = await withDatabase(settings, (database) => backUp(database, file));
+  console.log(`Wrote ${file} (${describeTotals(totals)}).`);
+  console.error('The secret key is not in the backup, and a restore needs it. Keep it somewhere else.');
+}

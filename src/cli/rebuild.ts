@@ -1,0 +1,41 @@
+import { readSettings } from '../platform/config/settings.js';
+import { openDataKeys } from '../platform/database/data-keys.js';
+import type { Database } from '../platform/database/database.js';
+import { knownSecretKeys, requireExistingDatabase, withDatabase } from '../platform/database/maintenance.js';
+import { Failure } from '../platform/failure.js';
+import { Keyring } from '../platform/keyring.js';
+import { BrokenChain } from '../tenants/history/chain.js';
+import { everySlug, rebuildTenant } from '../tenants/history/rebuild.js';
+
+export async function rebuild(): Promise<void> {
+  const settings = readSettings(process.env);
+  requireExistingDatabase(settings);
+  await withDatabase(settings, async (database) => {
+    const keyring = await readKeyring(database, knownSecretKeys(settings));
+    const slugs = await everySlug(database);
+    const refusals: string[] = [];
+    let anyRepaired = false;
+
+    for (const slug of slugs) {
+      try {
+        const { events, repaired } = await rebuildTenant(database, keyring, slug);
+        console.log(`${slug}: ${repaired ? 'repaired' : 'unchanged'} at event ${events}`);
+        anyRepaired ||= repaired;
+      } catch (error) {
+        if (!(error instanceof BrokenChain)) throw error;
+        refusals.push(`${slug} was left as it is. ${error.message}`);
+      }
+    }
+    console.log(`Rebuilt ${slugs.length - refusals.length} of ${slugs.length} tenants.`);
+    if (anyRepaired) console.error('Restart any gateway that is running: it may have read the faulty rows.');
+    if (refusals.length > 0) throw new Failure(refusals.join('\n'));
+  });
+}
+
+/** Only reads the data keys. Changing the secret key is left to a gateway's start. */
+async function readKeyring({ prisma }: Database, secretKeys: string[]): Promise<Keyring> {
+  const rows = await prisma.dataKey.findMany({ orderBy: { generation: 'asc' } });
+  const dataKeys = secretKeys.map((key) => openDataKeys(rows, key)).find(Boolean);
+  if (!dataKeys) throw new Failure('Set PINFOLD_SECRET_KEY to the key that this database was set up with.');
+  return new Keyring(dataKeys);
+}

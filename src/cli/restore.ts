@@ -1,0 +1,25 @@
+import { readSettings } from '../platform/config/settings.js';
+import { checkBackup, describeTotals, requireEmpty, restoreInto } from '../platform/database/backup.js';
+import { knownSecretKeys, withDatabase } from '../platform/database/maintenance.js';
+import { holdReplicaLock } from '../platform/database/replica-lock.js';
+import { Failure } from '../platform/failure.js';
+
+export async function restore(file: string): Promise<void> {
+  const settings = readSettings(process.env);
+  const { DATABASE_URL } = settings.env;
+  await checkBackup(file, knownSecretKeys(settings));
+
+  const totals = await withDatabase(settings, async (database) => {
+    await requireEmpty(database.pool);
+    const release = DATABASE_URL ? await keepGatewaysOut(DATABASE_URL) : undefined;
+    return restoreInto(database, file).finally(release);
+  });
+  console.log(`Restored ${file} (${describeTotals(totals)}).`);
+}
+
+/** One that is running would go on signing with the data key that the restore replaces. */
+function keepGatewaysOut(url: string): Promise<() => Promise<void>> {
+  return holdReplicaLock(url, false).catch((error: unknown) => {
+    throw error instanceof Failure ? new Failure('A gateway is using this database. Stop it, then restore.') : error;
+  });
+}

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { keyFile, requireKey } from '../config/generated-keys.js';
+import type { Settings } from '../config/settings.js';
+import { Failure } from '../failure.js';
+import type { Database } from './database.js';
+import { openDatabase } from './open-database.js';
+
+/** Opens the database for the length of one command. */
+export async function withDatabase<T>(settings: Settings, work: (database: Database) => Promise<T>): Promise<T> {
+  const database = await openDatabase(settings);
+  try {
+    return await work(database);
+  } finally {
+    await database.close();
+  }
+}
+
+/** Run from the wrong folder, a command must not make an empty database and report success on that. */
+export function requireExistingDatabase({ env }: Settings): void {
+  const folder = resolve(env.PINFOLD_DATA_DIR);
+  if (env.DATABASE_URL || existsSync(resolve(folder, 'database'))) return;
+  throw new Failure(`There is no database in ${folder}. Set DATABASE_URL or PINFOLD_DATA_DIR.`);
+}
+
+/** The secret key and the previous one, as far as they are set. Unlike a start, this never generates one. */
+export function knownSecretKeys(settings: Settings): string[] {
+  const { DATABASE_URL, PINFOLD_SECRET_KEY, PINFOLD_PREVIOUS_SECRET_KEY } = settings.env;
+  const inDataFolder = !DATABASE_URL && existsSync(keyFile(settings, 'PINFOLD_SECRET_KEY'));
+  const current = PINFOLD_SECRET_KEY ?? (inDataFolder ? requireKey(settings, 'PINFOLD_SECRET_KEY') : undefined);
+  return [current, PINFOLD_PREVIOUS_SECRET_KEY].filter((key) => key !== undefined);
+}

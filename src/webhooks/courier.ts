@@ -1,0 +1,76 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Jobs } from '../platform/jobs/jobs.js';
+import { Outbox } from '../platform/jobs/outbox.js';
+import { parseJson, stringifyJson } from '../platform/json/json.js';
+import { Keyring } from '../platform/keyring.js';
+import { logger } from '../platform/logger.js';
+import { Shutdown } from '../platform/shutdown.js';
+import { shownEntry } from '../tenants/history/shown-entry.js';
+import type { Tenant, Webhook } from '../tenants/rules/state.js';
+import type { Delivery } from '../tenants/store/deliveries.js';
+import { Tenants } from '../tenants/tenants.js';
+import { Egress } from '../upstream/egress.js';
+import { Backlog, type Owed, type WebhookRef } from './backlog.js';
+import { ANSWER_LIMIT_MS, openReceiver, post } from './receiver.js';
+import { retryDelayMs } from './rules.js';
+
+const QUEUE = 'webhooks';
+const POLL_MS = 1000;
+/** Workers mostly wait for receivers, so there can be many. */
+const WORKERS = 500;
+/** How many messages one receiver gets at once. */
+const BATCH = 10;
+const HOLD_MS = ANSWER_LIMIT_MS + 5000;
+
+/** Takes events from the outbox to their receivers. Each webhook is one job, so a slow one delays only itself. */
+@Injectable()
+export class Courier implements OnApplicationBootstrap {
+  constructor(
+    private readonly jobs: Jobs,
+    private readonly outbox: Outbox,
+    private readonly backlog: Backlog,
+    private readonly tenants: Tenants,
+    private readonly keyring: Keyring,
+    private readonly egress: Egress,
+    private readonly shutdown: Shutdown,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.jobs.work(QUEUE, WORKERS, (payload) => this.serve(JSON.parse(payload) as WebhookRef));
+    this.jobs.every('webhooks-due', POLL_MS, async () => {
+      const due = (await this.backlog.webhooksDue()).map((ref) => ({ id: ref.webhook, payload: JSON.stringify(ref) }));
+      if (due.length > 0) await this.jobs.add(QUEUE, due);
+    });
+  }
+
+  /** Sends what is due, and gives up its worker when a whole batch fails. */
+  private async serve(ref: WebhookRef): Promise<void> {
+    while (!this.shutdown.draining.aborted) {
+      const tenant = await this.tenants.latest(ref.tenant);
+      const webhook = tenant.webhooks.get(ref.webhook);
+      if (!webhook) return this.backlog.forget(ref);
+      const batch = await this.backlog.claim(ref, BATCH, HOLD_MS);
+      const delivered = await Promise.all(batch.map((owed) => this.deliver(tenant, webhook, owed)));
+      if (!delivered.includes(true)) return;
+    }
+  }
+
+  private async deliver(tenant: Tenant, webhook: Webhook, { id, payload, attempts }: Owed): Promise<boolean> {
+    const { type, at, seq, actor, data } = shownEntry((parseJson(payload) as unknown as Delivery).event);
+    const body = stringifyJson({ type, timestamp: at, data, tenant: tenant.slug, seq, actor });
+    const receiver = openReceiver(this.keyring, tenant, webhook.id);
+    let failure = receiver
+      ? await post(this.egress.dispatcher(webhook.authority), receiver, id, body)
+      : 'The URL and secret of this webhook cannot be unsealed. Delete it and add it again.';
+
+    const ref = { tenant: tenant.slug, webhook: webhook.id };
+    const delayMs = failure ? retryDelayMs(attempts) : undefined;
+    if (failure && !delayMs) {
+      failure = `Gave up on event ${seq} (${type}) after ${attempts} tries. ${failure}`;
+      logger.warn({ ...ref, seq, failure }, 'a webhook message was given up');
+    }
+    await this.backlog.note(ref, failure);
+    await (delayMs ? this.outbox.postpone([id], delayMs) : this.outbox.remove([id]));
+    return !failure;
+  }
+}
