@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { endOfNumber, endOfString } from './scan.js';
+import { Splicer } from './splicer.js';
+import { isStandIn, StandIns } from './stand-ins.js';
 
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export interface JsonObject {
@@ -7,14 +9,14 @@ export interface JsonObject {
 }
 
 // JSON.rawJSON would do this job, but Node 20 lacks it. Nobody outside this process can guess the mark.
-const MARK = `exact-${randomBytes(12).toString('hex')}:`;
-const MARKED_NUMBER = new RegExp(`"${MARK}([-+.0-9eE]+)"`, 'g');
+const MARK = `${randomBytes(12).toString('base64url')}:`;
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
 /** A number that a JavaScript number would round or respell, such as 9007199254740993 or 1.0. */
 export class ExactNumber {
   constructor(readonly text: string) {}
 
-  /** A stand-in, which `restoreNumbers` turns back into the digits. */
+  /** A marked string, which `restoreNumbers` turns back into the digits. */
   toJSON(): string {
     return MARK + this.text;
   }
@@ -35,15 +37,15 @@ export function isJsonObject(value: unknown): value is JsonObject {
 
 /** Parses without losing a digit. Of a repeated key the last one counts. An error never quotes the input. */
 export function parseJson(text: string, maxDepth = Infinity): Json {
-  const marked = markExactNumbers(text, maxDepth);
+  const standIns = setNumbersAside(text, maxDepth);
   try {
-    // The original is always parsed, because marking would turn `{1.0:2}` into valid JSON.
-    const value = JSON.parse(text) as Json;
-    return marked === undefined ? value : revive(JSON.parse(marked) as Json);
+    return standIns ? revive(JSON.parse(standIns.text()) as Json, standIns) : (JSON.parse(text) as Json);
   } catch {
-    throw new JsonError('syntax', 'is not valid JSON');
+    throw notJson();
   }
 }
+
+const notJson = () => new JsonError('syntax', 'is not valid JSON');
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -63,13 +65,19 @@ export function stringifyJson(value: unknown, indent?: number): string {
 }
 
 export function restoreNumbers(text: string): string {
-  return text.includes(MARK) ? text.replace(MARKED_NUMBER, '$1') : text;
+  let at = text.indexOf(MARK);
+  if (at === -1) return text;
+  const restored = new Splicer(text);
+  for (; at !== -1; at = text.indexOf(MARK, at + MARK.length)) {
+    const end = endOfNumber(text, at + MARK.length);
+    if (text[at - 1] === '"' && text[end] === '"') restored.replace(at - 1, end + 1, text.slice(at + MARK.length, end));
+  }
+  return restored.text();
 }
 
-/** Checks the depth, and returns the text with stand-ins for its exact numbers, if it has any. */
-function markExactNumbers(text: string, maxDepth: number): string | undefined {
-  let marked = '';
-  let copied = 0;
+/** Checks the depth, and sets aside each number that JSON.parse would alter or that looks like a stand-in. */
+function setNumbersAside(text: string, maxDepth: number): StandIns<Json> | undefined {
+  let standIns: StandIns<Json> | undefined;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text[at] as string;
@@ -80,21 +88,24 @@ function markExactNumbers(text: string, maxDepth: number): string | undefined {
     } else if (char === '}' || char === ']') {
       depth--;
     } else if (char === '-' || (char >= '0' && char <= '9')) {
-      const end = endOfNumber(text, at);
-      const digits = text.slice(at, end);
-      if (String(Number(digits)) !== digits) {
-        marked += `${text.slice(copied, at)}"${MARK}${digits}"`;
-        copied = end;
+      const digits = text.slice(at, endOfNumber(text, at));
+      const number = Number(digits);
+      const survives = String(number) === digits;
+      if (!survives && !NUMBER.test(digits)) throw notJson();
+      if (!survives || isStandIn(number)) {
+        (standIns ??= new StandIns<Json>(text)).setAside(at, digits, survives ? number : new ExactNumber(digits));
       }
-      at = end - 1;
+      at += digits.length - 1;
     }
   }
-  return copied === 0 ? undefined : marked + text.slice(copied);
+  return standIns;
 }
 
-function revive(value: Json): Json {
-  if (typeof value === 'string') return value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value;
-  if (Array.isArray(value)) return value.map(revive);
-  if (isJsonObject(value)) for (const key of Object.keys(value)) value[key] = revive(value[key] as Json);
+function revive(value: Json, standIns: StandIns<Json>): Json {
+  if (typeof value === 'number') return isStandIn(value) ? standIns.valueFor(value) : value;
+  if (Array.isArray(value)) value.forEach((item, at) => (value[at] = revive(item, standIns)));
+  else if (isJsonObject(value)) {
+    for (const key of Object.keys(value)) value[key] = revive(value[key] as Json, standIns);
+  }
   return value;
 }
