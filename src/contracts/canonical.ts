@@ -61,6 +61,8 @@ function canonicalObject(object: JsonObject, place: Place): string {
 
 /** As JavaScript prints it where that loses nothing, and else its significant digits with an exponent. */
 function canonicalNumber(text: string): string {
+  // Fifteen digits always survive the trip through a double.
+  if (text.length <= 15 && !/e/i.test(text)) return String(Number(text));
   const exact = scientific(text);
   const rounded = Number(text);
   return Number.isFinite(rounded) && scientific(String(rounded)) === exact ? String(rounded) : exact;

@@ -44,6 +44,10 @@ export class Commands {
   private async decideAndAppend(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       const before = await this.tenants.latest(slug);
+      // A write can wait long for an upstream, and its key may have been revoked meanwhile.
+      if (actor.id.startsWith('key_') && !before.keys.has(actor.id)) {
+        throw new Problem(401, 'unauthorized', 'The key was revoked before this write was done. Nothing was saved.');
+      }
       const decision = decide(before);
       if (!decision.ok) throw refusalProblem(decision);
       if (decision.events.length === 0) return before;

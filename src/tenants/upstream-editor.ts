@@ -112,7 +112,7 @@ export class UpstreamEditor {
     if (remaining.some((target) => sessionKey(target) === sessionKey(old))) return;
     // A session that was carried over to new headers lives on under them.
     const carriedOver = after.upstreams.get(upstream.name)?.settings.url === old.url;
-    await (carriedOver ? this.upstreams.forget(old) : this.upstreams.end(old)).catch((error: unknown) =>
+    await (carriedOver ? this.upstreams.forget(old) : this.upstreams.end(old, remaining)).catch((error: unknown) =>
       warnSparingly('an upstream session could not be ended', error),
     );
   }

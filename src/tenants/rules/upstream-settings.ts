@@ -1,11 +1,18 @@
 import { z } from 'zod';
 import { isPointer } from '../../contracts/pointer.js';
+import { isJsonObject, type JsonObject } from '../../platform/json/json.js';
 import { jsonObject } from '../../platform/json/schemas.js';
 
 const DAY_MS = 86_400_000;
 
 // The names are checked by validateAllowlist, as on every other way in.
 export const allowlist = z.array(z.string());
+
+const argumentPins = jsonObject.superRefine((pins, context) => {
+  for (const tool of isJsonObject(pins) ? Object.keys(pins) : []) {
+    if (!isJsonObject(pins[tool])) context.addIssue({ code: 'custom', path: [tool], message: 'expected an object' });
+  }
+}) as z.ZodType<Record<string, JsonObject>, Record<string, JsonObject>>;
 
 export const upstreamAddress = z.strictObject({
   url: z.string().min(1).max(4096),
@@ -21,7 +28,7 @@ export const upstreamSettings = upstreamAddress.extend({
     .string()
     .regex(/^[\w.:/-]{0,64}$/, 'must be at most 64 letters, digits and . _ - : /')
     .default(''),
-  argumentPins: z.record(z.string(), jsonObject).default({}),
+  argumentPins: argumentPins.default({}),
   readOnly: z.enum(['heuristic', 'strict']).nullable().default(null),
   ignore: z
     .array(z.string().max(1024).refine(isPointer, 'must be a JSON Pointer, such as /description'))

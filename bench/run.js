@@ -1,0 +1,18 @@
+// `npm run bench`, or `npm run bench -- proxies soak` for some sections. docs/performance.md has the method.
+import { availableParallelism, cpus } from 'node:os';
+import { startRig } from './speed/rig.js';
+import { neighbour, proxies, soak, tenants, upstreams } from './speed/sections.js';
+
+const sections = { proxies, upstreams, tenants, neighbour, soak };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
+if (!chosen.every((name) => Object.hasOwn(sections, name))) {
+  console.error(`The sections are: ${Object.keys(sections).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
+for (const name of chosen) {
+  console.error(`Measuring ${name}...`);
+  const rig = await startRig();
+  await sections[name](rig).finally(rig.close);
+}

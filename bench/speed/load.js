@@ -1,0 +1,78 @@
+import { Client } from 'undici';
+
+const HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+
+function post(client, path, headers, body) {
+  return new Promise((resolve, reject) => {
+    const reply = { text: '' };
+    client.dispatch(
+      { path, method: 'POST', headers, body },
+      {
+        onRequestStart() {},
+        onResponseStart: (_controller, status, headers) => Object.assign(reply, { status, headers }),
+        onResponseData: (_controller, chunk) => (reply.text += chunk),
+        onResponseEnd: () => resolve(reply),
+        onResponseError: (_controller, error) => reject(error),
+      },
+    );
+  });
+}
+
+let calls = 0;
+
+/** A caller with its own connection and, over MCP, its own session. `call` rejects unless the answer is its own. */
+export async function connect({ url, key, rest }) {
+  const { origin, pathname, search } = new URL(url);
+  const client = new Client(origin);
+  const headers = { ...HEADERS, ...(key && { authorization: `Bearer ${key}` }) };
+  const send = (message) => post(client, pathname + search, headers, JSON.stringify(message));
+
+  if (!rest) {
+    const params = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
+    const greeting = await send({ jsonrpc: '2.0', id: 0, method: 'initialize', params });
+    Object.assign(headers, {
+      'mcp-session-id': greeting.headers['mcp-session-id'],
+      'mcp-protocol-version': '2025-06-18',
+    });
+    await send({ jsonrpc: '2.0', method: 'notifications/initialized' });
+  }
+
+  return {
+    async call() {
+      const id = ++calls;
+      const args = { text: `call ${id};` };
+      const reply = await send(
+        rest ? args : { jsonrpc: '2.0', id, method: 'tools/call', params: { name: 'echo', arguments: args } },
+      );
+      const body = reply.status === 200 && JSON.parse(reply.text);
+      const result = rest ? body : body.id === id && body.result;
+      if (!result?.content?.[0].text.startsWith(args.text))
+        throw new Error(`${url} answered ${reply.status}: ${reply.text.slice(0, 300)}`);
+    },
+    close: () => client.destroy(),
+  };
+}
+
+/** Each caller calls again as soon as it is answered. They are dealt out over `endpoints`. */
+export async function drive(endpoints, { callers: count = 32, seconds }) {
+  const callers = await Promise.all(Array.from({ length: count }, (_, n) => connect(endpoints[n % endpoints.length])));
+  const latencies = [];
+  const began = performance.now();
+  await Promise.all(
+    callers.map(async (caller) => {
+      for (let sent = performance.now(); sent - began < seconds * 1000; sent = performance.now()) {
+        await caller.call();
+        latencies.push(performance.now() - sent);
+      }
+    }),
+  );
+  const perSecond = latencies.length / ((performance.now() - began) / 1000);
+  await Promise.all(callers.map((caller) => caller.close()));
+  const sorted = Float64Array.from(latencies).sort();
+  return {
+    calls: sorted.length,
+    perSecond,
+    p50: sorted[sorted.length >> 1],
+    p99: sorted[Math.floor(sorted.length * 0.99)],
+  };
+}

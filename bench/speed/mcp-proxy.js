@@ -1,0 +1,21 @@
+// mcp-proxy at its fastest: one shared client, JSON answers, no event store.
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { Server } from '@modelcontextprotocol/server';
+import { proxyServer, startHTTPServer } from 'mcp-proxy';
+
+const client = new Client({ name: 'bench', version: '1' });
+await client.connect(new StreamableHTTPClientTransport(new URL(process.env.UPSTREAM)));
+const serverCapabilities = client.getServerCapabilities();
+
+await startHTTPServer({
+  host: '127.0.0.1',
+  port: Number(process.env.PORT),
+  enableJsonResponse: true,
+  eventStore: false,
+  modern: false,
+  async createServer() {
+    const server = new Server(client.getServerVersion(), { capabilities: serverCapabilities });
+    await proxyServer({ client, server, serverCapabilities });
+    return server;
+  },
+});

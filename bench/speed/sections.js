@@ -1,0 +1,156 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect, drive } from './load.js';
+import { overMcp, overRest, residentMb } from './rig.js';
+import { interleave, median, middle, printTable, ratio, spread } from './rounds.js';
+
+const NATIVE = 'Pinfold, native envelope';
+
+export async function proxies(rig) {
+  const UPSTREAM = rig.upstream();
+  const gateway = await rig.gateway();
+  const tenant = await rig.tenant(gateway);
+  const shared = await rig.tenant(gateway);
+  const posthog = { POSTHOG_API_KEY: 'phc_bench', POSTHOG_HOST: await rig.script('posthog.js') };
+  const subjects = {
+    'the upstream directly': [{ url: UPSTREAM }],
+    'bare relay': [{ url: await rig.script('relay.js', { UPSTREAM }) }],
+    'mcp-proxy': [{ url: `${await rig.script('mcp-proxy.js', { UPSTREAM })}/mcp` }],
+    [NATIVE]: [overMcp(tenant)],
+    'Pinfold, REST': [overRest(tenant)],
+    'Pinfold, SDK envelope': [overMcp(await rig.tenant(await rig.gateway({ MCP_SDK_ENVELOPE: '1' })))],
+    'Pinfold, telemetry on': [overMcp(await rig.tenant(await rig.gateway(posthog)))],
+    'Pinfold, two replicas': [overMcp(shared), overMcp(shared.on(await gateway.replica()))],
+  };
+
+  const busy = await interleave(subjects);
+  printTable(
+    '32 callers',
+    ['subject', 'calls a second', 'against mcp-proxy', 'against the relay', 'p99, ms'],
+    Object.entries(busy).map(([name, rounds]) => [
+      name,
+      spread(rounds),
+      ratio(rounds, busy['mcp-proxy']),
+      ratio(rounds, busy['bare relay']),
+      spread(rounds, 'p99', 1),
+    ]),
+  );
+
+  const alone = await interleave(Object.fromEntries(Object.entries(subjects).slice(0, 6)), { callers: 1, warmUp: 0 });
+  const added = (name) => middle(alone[name], 'p50') - middle(alone['the upstream directly'], 'p50');
+  printTable(
+    'One caller',
+    ['subject', 'median latency, ms', 'added, ms', 'added, against mcp-proxy'],
+    Object.entries(alone).map(([name, rounds]) => [
+      name,
+      spread(rounds, 'p50', 2),
+      added(name).toFixed(2),
+      (added(name) / added('mcp-proxy')).toFixed(2),
+    ]),
+  );
+}
+
+export async function upstreams(rig) {
+  const gateway = await rig.gateway();
+  const through = async (behaviour) => [overMcp(await rig.tenant(gateway, behaviour))];
+  const subjects = {
+    'an instant list of 20 tools': await through(),
+    'a list that takes 5 ms': await through({ listMs: 5 }),
+    '200 tools': await through({ tools: 200 }),
+    'a 10 KB result': await through({ resultBytes: 10_000 }),
+    'a 100 KB result': await through({ resultBytes: 100_000 }),
+    'a 20 ms tool, directly': [{ url: rig.upstream({ callMs: 20 }) }],
+    'a 20 ms tool': await through({ callMs: 20 }),
+  };
+  await drive(subjects['an instant list of 20 tools'], { seconds: 3 });
+  const results = await interleave(subjects, { warmUp: 0.5 });
+  printTable(
+    'Other upstreams, 32 callers',
+    ['upstream', 'calls a second', 'ratio', 'against'],
+    Object.entries(results).map(([name, rounds]) => {
+      const base = name.startsWith('a 20 ms') ? 'a 20 ms tool, directly' : 'an instant list of 20 tools';
+      return [name, spread(rounds), ...(name === base ? ['', ''] : [ratio(rounds, results[base]), base])];
+    }),
+  );
+}
+
+export async function tenants(rig) {
+  const gateways = {};
+  const subjects = {};
+  for (const count of [1, 100, 1000]) {
+    const gateway = (gateways[count] = await rig.gateway());
+    subjects[count] = [overMcp(await rig.tenant(gateway))];
+    let made = 1;
+    const makeMore = async () => {
+      while (made++ < count) {
+        const caller = await connect(overMcp(await rig.tenant(gateway)));
+        await caller.call().finally(caller.close);
+      }
+    };
+    await Promise.all(Array.from({ length: 8 }, makeMore));
+  }
+  const results = await interleave(subjects);
+  const rows = [];
+  for (const [count, rounds] of Object.entries(results)) {
+    const [, sessions] = /^pinfold_upstream_sessions (\d+)/m.exec(
+      (await gateways[count].operator.get('/metrics')).text,
+    );
+    rows.push([count, sessions, residentMb(gateways[count]), spread(rounds), ratio(rounds, results[1])]);
+  }
+  printTable(
+    'Many tenants',
+    ['tenants', 'live sessions', 'resident MB', "one tenant's calls a second", 'against alone'],
+    rows,
+  );
+}
+
+/** The flood is 2,000 attempts a second from 600 callers: 512 hang in the upstream, and the rest are refused by rate. */
+export async function neighbour(rig) {
+  const gateway = await rig.gateway();
+  const quiet = [overMcp(await rig.tenant(gateway))];
+  const noisy = overMcp(await rig.tenant(gateway, { hang: 1 }));
+  await drive(quiet, { seconds: 3 });
+  const flooders = await Promise.all(Array.from({ length: 600 }, () => connect(noisy)));
+
+  let [flooding, over, refused] = [false, false, 0];
+  for (const caller of flooders) {
+    void (async () => {
+      for (await caller.call().catch(() => {}); !over; await sleep(40)) {
+        if (flooding) await caller.call().catch(() => refused++);
+      }
+    })();
+  }
+  await sleep(1000);
+
+  const results = { quiet: [], 'beside a flood': [] };
+  for (let round = 0; round < 10; round++) {
+    flooding = round % 2 === 1;
+    results[flooding ? 'beside a flood' : 'quiet'].push(await drive(quiet, { callers: 4, seconds: 2 }));
+  }
+  over = true;
+  await Promise.all(flooders.map((caller) => caller.close()));
+  await gateway.kill();
+  printTable(
+    `A tenant with 4 callers, beside one with 512 calls hanging and ${Math.round(refused / 10)} refused a second`,
+    ['', 'calls a second', 'p99, ms', 'p99 against quiet'],
+    Object.entries(results).map(([name, rounds]) => [
+      name,
+      spread(rounds),
+      spread(rounds, 'p99', 1),
+      ratio(rounds, results.quiet, 'p99'),
+    ]),
+  );
+}
+
+export async function soak(rig) {
+  const gateway = await rig.gateway();
+  const endpoints = [overMcp(await rig.tenant(gateway))];
+  const rows = [];
+  for (let minute = 1; minute <= 5; minute++) {
+    const samples = [];
+    const sampler = setInterval(() => samples.push(residentMb(gateway)), 5000);
+    const { perSecond } = await drive(endpoints, { seconds: 60 });
+    clearInterval(sampler);
+    rows.push([minute, Math.round(perSecond).toLocaleString('en'), median(samples)]);
+  }
+  printTable('Five minutes, 32 callers', ['minute', 'calls a second', 'resident MB'], rows);
+}

@@ -1,0 +1,54 @@
+// The upstream under every subject. The URL's query sets how it behaves: tools, listMs, callMs, resultBytes, hang.
+import { randomUUID } from 'node:crypto';
+import { createServer } from 'node:http';
+
+const sentence = 'Looks a record up by its identifier and returns the fields that were asked for. ';
+const contract = (n) => ({
+  name: n === 0 ? 'echo' : `tool_${n}`,
+  description: sentence.repeat(4),
+  inputSchema: {
+    type: 'object',
+    properties: {
+      text: { type: 'string', description: sentence },
+      limit: { type: 'integer', minimum: 1, maximum: 100 },
+    },
+    required: ['text'],
+  },
+  annotations: { readOnlyHint: true },
+});
+
+const behaviours = new Map();
+
+function behaviourOf(url) {
+  if (!behaviours.has(url)) {
+    const query = Object.fromEntries(new URL(url, 'http://upstream').searchParams);
+    const tools = Array.from({ length: Number(query.tools ?? 20) }, (_, n) => contract(n));
+    behaviours.set(url, { ...query, list: JSON.stringify({ tools }), padding: 'x'.repeat(query.resultBytes ?? 0) });
+  }
+  return behaviours.get(url);
+}
+
+function answer({ id, method, params }, behaviour, response) {
+  const send = (result, delayMs) => {
+    if (delayMs) return setTimeout(send, delayMs, result);
+    response.setHeader('content-type', 'application/json');
+    response.end(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`);
+  };
+  if (id === undefined) return response.writeHead(202).end();
+  if (method === 'tools/list') return send(behaviour.list, behaviour.listMs);
+  if (method === 'tools/call') {
+    const content = [{ type: 'text', text: params.arguments.text + behaviour.padding }];
+    return behaviour.hang || send(JSON.stringify({ content }), behaviour.callMs);
+  }
+  if (method !== 'initialize') return send('{}');
+  response.setHeader('mcp-session-id', randomUUID());
+  send('{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}');
+}
+
+createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  if (request.method === 'GET') return response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+  if (request.method === 'DELETE') return response.end();
+  let body = '';
+  request.on('data', (chunk) => (body += chunk));
+  request.on('end', () => answer(JSON.parse(body), behaviourOf(request.url), response));
+}).listen({ port: process.env.PORT, host: '127.0.0.1', backlog: 4096 });
