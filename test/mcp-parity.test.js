@@ -8,6 +8,7 @@ import {
   modern,
   notification,
   rpc,
+  sendAnswer,
   streamAnswer,
   toolCall,
 } from './support/mcp.js';
@@ -32,11 +33,8 @@ beforeAll(async () => {
     onCall: ({ name }, { text }) =>
       RESULTS[name] ?? { content: [{ type: 'text', text: /"arguments":({.*?})/.exec(text)[1] }] },
     intercept(exchange) {
-      const { id, params } = exchange.message ?? {};
-      if (params?.name === 'throws') {
-        const body = JSON.stringify({ jsonrpc: '2.0', id, error: UPSTREAM_ERROR });
-        return exchange.response.writeHead(200, { 'content-type': 'application/json' }).end(body);
-      }
+      const { params } = exchange.message ?? {};
+      if (params?.name === 'throws') return sendAnswer(exchange, { error: UPSTREAM_ERROR });
       if (params?.name !== 'steps') return false;
       const answer = streamAnswer(exchange);
       if (params._meta) [1, 2].forEach((progress) => answer.progress({ progress, total: 2 }));

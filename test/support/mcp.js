@@ -1,5 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
+import { startUpstream } from './upstream.js';
 
 export const BOTH_TYPES = { accept: 'application/json, text/event-stream' };
 export const MODERN = '2026-07-28';
@@ -69,4 +70,30 @@ export function streamAnswer({ message, response }) {
     progress: (params) => send({ method: 'notifications/progress', params: { ...params, progressToken } }),
     finish: (result) => (send({ id: message.id, result }), response.end()),
   };
+}
+
+/** An upstream that speaks only the modern era. Its `onCall` gives a result, or answers by itself and gives nothing. */
+export async function startModernUpstream(options) {
+  const cacheable = { ttlMs: 60_000, cacheScope: 'public' };
+  const upstream = await startUpstream({
+    ...options,
+    async intercept(exchange) {
+      const { message, response } = exchange;
+      const resultOf = {
+        'server/discover': () => ({ supportedVersions: [MODERN], capabilities: { tools: {} }, ...cacheable }),
+        'tools/list': () => ({ tools: upstream.tools, ...cacheable }),
+        'tools/call': () => (upstream.calls.push(message.params), upstream.onCall(message.params, exchange)),
+      }[message?.method];
+      if (!resultOf) return response.writeHead(404).end();
+      const result = await resultOf();
+      return !result || sendAnswer(exchange, { result: { resultType: 'complete', ...result } });
+    },
+  });
+  return upstream;
+}
+
+/** Answers an upstream's request with `{result}` or `{error}`. */
+export function sendAnswer({ message, response }, members, status = 200) {
+  const body = JSON.stringify({ jsonrpc: '2.0', id: message.id, ...members });
+  return response.writeHead(status, { 'content-type': 'application/json' }).end(body);
 }
