@@ -21,6 +21,7 @@ const TAKE = `
   end`;
 
 const TIMEOUT_MS = 1000;
+const PING_MS = 2000;
 
 export class RedisCoordination extends Coordination {
   private readonly local = new LocalCoordination();
@@ -29,6 +30,8 @@ export class RedisCoordination extends Coordination {
   private readonly sender = randomUUID();
   private readonly commands: Redis;
   private readonly subscriber: Redis;
+  /** A subscriber only listens, so without this it would never notice a Redis that has gone silent. */
+  private readonly pings = setInterval(() => void this.subscriber.ping().catch(() => undefined), PING_MS).unref();
 
   private constructor(
     url: string,
@@ -98,6 +101,7 @@ export class RedisCoordination extends Coordination {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.pings);
     this.commands.disconnect();
     this.subscriber.disconnect();
     await this.local.close();
@@ -120,6 +124,8 @@ function connect(url: string): Redis {
     connectTimeout: 2 * TIMEOUT_MS,
     // Drops the connection to a Redis that hangs, so that later commands fail at once.
     socketTimeout: 2 * TIMEOUT_MS,
+    // After a failover the old primary refuses writes, and its name leads to the new one.
+    reconnectOnError: ({ message }) => message.includes('READONLY'),
     retryStrategy: (tries) => Math.min(tries * 100, 1000),
   });
   return redis.on('error', (error) => warnSparingly('Redis cannot be reached', error));

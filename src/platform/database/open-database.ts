@@ -23,13 +23,16 @@ export async function openDatabase({ env }: Settings): Promise<Database> {
   const pool = embedded
     ? openPool({ ...embedded.connection, max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 30_000 })
     : openPool({ ...server, query_timeout: 30_000 });
-  const auditPool = embedded ? pool : openPool({ ...server, query_timeout: AUDIT_TIMEOUT_MS });
+  const auditPool = embedded
+    ? pool
+    : openPool({ ...server, query_timeout: AUDIT_TIMEOUT_MS, onConnect: limitStatements });
   const close = async () => {
     await Promise.all([...new Set([pool, auditPool])].map((each) => each.end()));
     await embedded?.close();
   };
 
   try {
+    await requireUnicode(pool);
     await migrate(pool);
     const prisma = new PrismaClient({ adapter: new PrismaPg(pool) });
     const { id } = await prisma.installation.findFirstOrThrow();
@@ -41,6 +44,19 @@ export async function openDatabase({ env }: Settings): Promise<Database> {
       `Cannot use the ${embedded ? 'embedded database' : 'database at DATABASE_URL'}: ${messageOf(error)}`,
     );
   }
+}
+
+/** PostgreSQL does not notice a client that gave up waiting for a lock, and such statements would use up its connections. */
+function limitStatements(client: pg.ClientBase): Promise<unknown> {
+  return client.query(`SET statement_timeout = ${AUDIT_TIMEOUT_MS}`);
+}
+
+/** In a narrower encoding, one tool name that it can't hold would fail every batch of the audit that it is in. */
+async function requireUnicode(pool: pg.Pool): Promise<void> {
+  const { rows } = await pool.query<{ server_encoding: string }>('SHOW server_encoding');
+  const encoding = rows[0]?.server_encoding;
+  if (encoding === 'UTF8' || encoding === 'SQL_ASCII') return;
+  throw new Failure(`The database at DATABASE_URL has the encoding ${encoding}. Create it with ENCODING 'UTF8'.`);
 }
 
 function openPool(config: pg.PoolConfig): pg.Pool {

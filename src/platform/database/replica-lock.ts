@@ -4,6 +4,9 @@ import { Failure } from '../failure.js';
 import { warnSparingly } from '../logger.js';
 
 const REPLICA_LOCK = 0x70696e66;
+/** The lock lasts as long as its connection, which must outlive idleness but not a machine that has vanished. */
+const KEEP_ALIVE = `SET idle_session_timeout = 0;
+  SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`;
 
 /** Replicas that have Redis share this lock. One without takes it alone, since nothing would tell it of the others. */
 export async function holdReplicaLock(url: string, hasRedis: boolean): Promise<() => Promise<void>> {
@@ -11,14 +14,19 @@ export async function holdReplicaLock(url: string, hasRedis: boolean): Promise<(
   let released = false;
 
   async function take(): Promise<boolean> {
-    const client = new pg.Client({ connectionString: url, connectionTimeoutMillis: 5000, keepAlive: true });
+    const limits = { connectionTimeoutMillis: 5000, query_timeout: 5000 };
+    const client = new pg.Client({ connectionString: url, application_name: 'pinfold', keepAlive: true, ...limits });
     client.on('error', (error) => warnSparingly('the replica lock was lost', error));
-    await client.connect();
-    const lock = hasRedis ? 'pg_try_advisory_lock_shared' : 'pg_try_advisory_lock';
-    const { rows } = await client.query<{ taken: boolean }>(`SELECT ${lock}(${REPLICA_LOCK}) AS taken`);
-    if (!rows[0]?.taken || released) return client.end().then(() => false);
-    holder = client.once('end', () => void retake());
-    return true;
+    try {
+      await client.connect();
+      await client.query(KEEP_ALIVE);
+      const lock = hasRedis ? 'pg_try_advisory_lock_shared' : 'pg_try_advisory_lock';
+      const { rows } = await client.query<{ taken: boolean }>(`SELECT ${lock}(${REPLICA_LOCK}) AS taken`);
+      if (rows[0]?.taken && !released) holder = client.once('end', () => void retake());
+      return holder === client;
+    } finally {
+      if (holder !== client) await client.end();
+    }
   }
 
   async function retake(): Promise<void> {

@@ -34,7 +34,8 @@ export class BullJobs extends Jobs {
       offered = period;
       const claim = `${this.prefix}:period:${name}:${periodMs}:${period}`;
       if (!(await this.connection.set(claim, '', 'PX', Math.ceil(periodMs) + 60_000, 'NX'))) return;
-      await this.add(name, [{ id: String(period), payload: '' }]);
+      // One id for every period, so that a slow task neither overlaps itself nor builds a backlog.
+      await this.add(name, [{ id: name, payload: '' }]);
     };
     this.work(name, 1, task);
     this.timers.push(setInterval(() => void offer().catch(report), Math.min(periodMs / 4, TICK_MS)).unref());

@@ -9,7 +9,7 @@ export type JobHandler = (payload: string) => Promise<void>;
 
 /** Background work, shared among replicas. A job can be lost with Redis, so what must not be lost is an outbox row too. */
 export abstract class Jobs {
-  /** Runs `task` once a period, on one of the replicas. A failure is logged, and the next period comes as usual. */
+  /** Runs `task` once a period, on one of the replicas, unless it is still running. A failure is only logged. */
   abstract every(name: string, periodMs: number, task: () => Promise<void>): void;
 
   /** Runs this replica's share of a queue. A job that fails is logged and not run again. */

@@ -1,21 +1,23 @@
 import type { Pool, PoolClient } from 'pg';
 import { inTransaction } from '../database/database.js';
 import type { Keyring } from '../keyring.js';
-import { chain, type Draft, filterValue, type Head, HEAD_PURPOSE, headText } from './entry.js';
+import { chain, type Draft, filterValue, type Head } from './entry.js';
+import { type HeadRow, headToFollow, idleLimit, signHead } from './heads.js';
 
 export interface Pending {
   draft: Draft;
   /** The tenant version that the entry's decision used, if it depends on one. */
   version?: number;
-  /** Where the last try put it. A try that failed may have been stored all the same. */
-  triedAt?: Head;
+  /** It follows a write that failed, which may have closed its call all the same. */
+  inDoubt?: boolean;
 }
 
 // Moves the head and inserts the batch, or does neither if the head or the tenant has moved on.
+// The hash counts too: after a failover that lost commits, the same seq can be another entry.
 const APPEND = `
   WITH moved AS (
     UPDATE stream_heads SET seq = $4, hash = $5, at = $6, signature = $7
-    WHERE tenant = $1 AND stream = 'audit' AND seq = $2
+    WHERE tenant = $1 AND stream = 'audit' AND seq = $2 AND hash = $9
       AND ($3::bigint IS NULL OR $3 >= (SELECT seq FROM stream_heads WHERE tenant = $1 AND stream = 'events'))
     RETURNING 1)
   INSERT INTO audit (tenant, seq, at, type, reason, upstream, tool, call_id, hash, text)
@@ -25,13 +27,17 @@ const APPEND = `
     FROM string_to_table($8, E'\\n') WITH ORDINALITY AS lines (line, n) OFFSET 0) batch`;
 
 const LOCK_HEAD = `
-  SELECT seq, hash, at, (SELECT seq FROM stream_heads WHERE tenant = $1 AND stream = 'events') AS version,
-    -- A replica that freezes while it holds this lock must not stop the others.
+  SELECT seq, hash, at, signature, (SELECT seq FROM stream_heads WHERE tenant = $1 AND stream = 'events') AS version,
     set_config('idle_in_transaction_session_timeout', $2, true)
   FROM stream_heads WHERE tenant = $1 AND stream = 'audit' FOR UPDATE`;
-const LOCK_LIMIT = '2s';
+/** Well under the time that a call on another replica waits for its record. */
+const LOCK_LIMIT_MS = 2000;
+
+const CLOSED_CALLS = `SELECT call_id FROM audit WHERE call_id = ANY($1) AND type <> 'call.admitted'`;
 
 const NONE: ReadonlySet<Pending> = new Set();
+
+const callOf = ({ draft }: Pending) => filterValue((draft.data as { callId?: string }).callId);
 
 /** One tenant's rows in the audit table. It appends against the head it last saw, and locks only after a conflict. */
 export class AuditTable {
@@ -45,7 +51,7 @@ export class AuditTable {
 
   /** Stores the batch, and returns the entries that were left out because their version is stale. */
   async append(batch: Pending[]): Promise<ReadonlySet<Pending>> {
-    const known = this.head;
+    const known = batch.some(({ inDoubt }) => inDoubt) ? undefined : this.head;
     this.head = undefined;
     if (known && (this.head = await this.insert(this.pool, known, batch))) return NONE;
 
@@ -55,59 +61,52 @@ export class AuditTable {
   }
 
   private async appendLocked(client: PoolClient, batch: Pending[]) {
-    const { rows } = await client.query<{ seq: string; hash: string; at: Date; version: string }>({
+    const { rows } = await client.query<HeadRow & { version: string }>({
       name: 'audit-lock',
       text: LOCK_HEAD,
-      // The embedded database has one connection, and no second replica to protect.
-      values: [this.tenant, this.pool.options.max === 1 ? '0' : LOCK_LIMIT],
+      values: [this.tenant, idleLimit(this.pool, LOCK_LIMIT_MS)],
     });
     const [row] = rows;
     if (!row) throw new Error(`tenant ${this.tenant} has no audit stream`);
 
-    const locked = { seq: Number(row.seq), hash: row.hash, at: row.at.toISOString() };
     const stale = new Set(batch.filter(({ version }) => version !== undefined && version < Number(row.version)));
-    const stored = await this.storedAlready(client, batch);
-    const fresh = batch.filter((entry) => !stale.has(entry) && !stored.has(entry.triedAt?.hash));
-    const head = fresh.length > 0 ? await this.insert(client, locked, fresh, false) : locked;
-    return { head, stale };
+    const closed = await this.closedAlready(client, batch);
+    const fresh = batch.filter((entry) => !stale.has(entry) && !(entry.inDoubt && closed.has(callOf(entry))));
+    if (fresh.length === 0) return { stale };
+    const after = headToFollow(this.keyring, this.tenant, 'audit', row);
+    return { head: await this.insert(client, after, fresh, row.hash), stale };
   }
 
-  private async storedAlready(client: PoolClient, batch: Pending[]): Promise<Set<string | undefined>> {
-    const tried = batch.flatMap(({ triedAt }) => triedAt?.seq ?? []);
-    if (tried.length === 0) return new Set();
-    const { rows } = await client.query<{ hash: string }>(
-      'SELECT hash FROM audit WHERE tenant = $1 AND seq = ANY($2)',
-      [this.tenant, tried],
-    );
-    return new Set(rows.map(({ hash }) => hash));
+  private async closedAlready(client: PoolClient, batch: Pending[]): Promise<Set<string | null>> {
+    const calls = batch.filter(({ inDoubt }) => inDoubt).map(callOf);
+    if (calls.length === 0) return new Set();
+    const { rows } = await client.query<{ call_id: string }>(CLOSED_CALLS, [calls]);
+    return new Set(rows.map((row) => row.call_id));
   }
 
-  /** The new head, or undefined on a conflict. */
-  private async insert(via: Pool | PoolClient, after: Head, batch: Pending[], checkVersion = true) {
+  /** The new head, or undefined on a conflict. With the head locked, versions have been checked already. */
+  private async insert(via: Pool | PoolClient, after: Head, batch: Pending[], lockedHash?: string) {
     const links = chain(
       after,
       batch.map(({ draft }) => draft),
     );
     let oldestVersion = Infinity;
     // JSON text and filter values hold no tab or line feed, so the batch travels as one string that needs no escaping.
-    const lines = links.map(({ seq, hash, at, draft, text }, index) => {
-      const entry = batch[index]!;
-      entry.triedAt = { seq, hash, at };
-      oldestVersion = Math.min(oldestVersion, entry.version ?? Infinity);
+    const lines = links.map(({ hash, draft, text }, index) => {
+      oldestVersion = Math.min(oldestVersion, batch[index]!.version ?? Infinity);
       const { reason, upstream, tool, callId } = draft.data as Record<string, unknown>;
       return [draft.type, ...[reason, upstream, tool, callId].map(filterValue), hash, text].join('\t');
     });
 
     const { seq, hash, at } = links.at(-1)!;
-    const signature = this.keyring.sign(HEAD_PURPOSE, headText(this.tenant, 'audit', { seq, hash }));
-    const version = checkVersion && oldestVersion !== Infinity ? oldestVersion : null;
+    const head = { seq, hash, at };
+    const signature = signHead(this.keyring, this.tenant, 'audit', head);
+    const version = lockedHash === undefined && oldestVersion !== Infinity ? oldestVersion : null;
     const { rowCount } = await via.query({
       name: 'audit-append',
       text: APPEND,
-      values: [this.tenant, after.seq, version, seq, hash, at, signature, lines.join('\n')],
+      values: [this.tenant, after.seq, version, seq, hash, at, signature, lines.join('\n'), lockedHash ?? after.hash],
     });
-    if (rowCount) return { seq, hash, at };
-    for (const entry of batch) entry.triedAt = undefined;
-    return undefined;
+    return rowCount ? head : undefined;
   }
 }

@@ -5,7 +5,7 @@ import type { Draft } from './entry.js';
 const MAX_BATCH = 1000;
 const RIDE_ALONG_MS = 10;
 const RETRY_MS = 500;
-/** How many entries that nobody waits for are kept through an outage, for one tenant. */
+/** How many entries that nobody waits for are kept through an outage, for one tenant, before refusals are dropped. */
 const MAX_BACKLOG = 10_000;
 
 interface Queued extends Pending {
@@ -16,6 +16,7 @@ interface Queued extends Pending {
 export class AuditWriter {
   private queue: Queued[] = [];
   private waiters = 0;
+  private failing = false;
   private writing: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
@@ -30,15 +31,22 @@ export class AuditWriter {
   }
 
   appendSoon(draft: Draft): void {
-    if (this.queue.length >= MAX_BACKLOG) return warnSparingly('the audit backlog is full, so entries were dropped');
-    this.queue.push({ draft });
+    // An outage admits no call, so the endings of calls that ran are few, and always have room.
+    if (this.queue.length >= MAX_BACKLOG && draft.type !== 'call.completed') {
+      return warnSparingly('the audit backlog is full, so refusals were not recorded');
+    }
+    this.queue.push({ draft, inDoubt: this.failing });
     this.startAfter(RIDE_ALONG_MS);
   }
 
-  async flush(): Promise<void> {
+  /** Resolves to how many entries could not be stored. */
+  async flush(): Promise<number> {
     await this.writing;
-    this.start();
-    await this.writing;
+    do {
+      this.start();
+      await this.writing;
+    } while (this.queue.length > 0 && !this.failing);
+    return this.queue.length;
   }
 
   private start(): void {
@@ -53,15 +61,14 @@ export class AuditWriter {
   }
 
   private async drain(): Promise<void> {
-    let healthy: boolean;
     do {
-      healthy = await this.write(this.queue.splice(0, MAX_BATCH));
-    } while (this.waiters > 0 || (healthy && this.queue.length >= MAX_BATCH));
+      await this.write(this.queue.splice(0, MAX_BATCH));
+    } while (this.waiters > 0 || (!this.failing && this.queue.length >= MAX_BATCH));
     this.writing = undefined;
-    if (this.queue.length > 0) this.startAfter(healthy ? RIDE_ALONG_MS : RETRY_MS);
+    if (this.queue.length > 0) this.startAfter(this.failing ? RETRY_MS : RIDE_ALONG_MS);
   }
 
-  private async write(batch: Queued[]): Promise<boolean> {
+  private async write(batch: Queued[]): Promise<void> {
     try {
       const stale = await this.table.append(batch);
       for (const entry of batch) {
@@ -69,15 +76,16 @@ export class AuditWriter {
         this.waiters--;
         entry.waiter.resolve(!stale.has(entry));
       }
-      return true;
+      this.failing = false;
     } catch (error) {
       warnSparingly('the audit could not be written', error);
       // Those who queued meanwhile fail with it, or each would wait out a time-out of its own.
       const all = [...batch, ...this.queue];
       for (const { waiter } of all) waiter?.reject(error);
       this.queue = all.filter(({ waiter }) => !waiter);
+      for (const entry of this.queue) entry.inDoubt = true;
       this.waiters = 0;
-      return false;
+      this.failing = true;
     }
   }
 }

@@ -62,7 +62,12 @@ export function headText(tenant: string, stream: Stream, head: Pick<Head, 'seq' 
   return `${tenant}/${stream}/${head.seq}/${head.hash}`;
 }
 
-/** A value as a filter column holds it: escaped as in JSON, because PostgreSQL's text can't hold NUL. */
+/** At three bytes a character, this still fits the 2,704 bytes of an index row. */
+const MAX_FILTER_LENGTH = 800;
+
+/** A value as a filter column holds it: escaped as in JSON, as PostgreSQL's text can't hold NUL, and hashed if long. */
 export function filterValue(value: unknown): string | null {
-  return typeof value === 'string' ? JSON.stringify(value).slice(1, -1) : null;
+  if (typeof value !== 'string') return null;
+  const escaped = JSON.stringify(value).slice(1, -1);
+  return escaped.length > MAX_FILTER_LENGTH ? `"${hash('sha256', escaped)}"` : escaped;
 }

@@ -12,7 +12,10 @@ export abstract class Log {
   /** Resolves once the entry is stored. False, and nothing is stored, if the tenant has moved on from `version`. */
   abstract appendAudit(tenant: string, draft: Draft, version?: number): Promise<boolean>;
 
-  /** For an entry that nobody waits for. It rides with the next batch, and is kept through an outage. */
+  /**
+   * For a call's closing entry that nobody waits for. It rides with the next batch, and is kept through an outage.
+   * An append that failed may have been stored all the same. If that closed the call, this entry is left out.
+   */
   abstract appendAuditSoon(tenant: string, draft: Draft): void;
 
   abstract version(tenant: string): Promise<number>;

@@ -10,17 +10,24 @@ const toStdout: WriteLines = (lines) =>
 export class MemoryLog extends Log {
   private readonly heads = new Map<string, Head>();
   private written: Promise<unknown> = Promise.resolve();
+  /** Appends of events take turns, as they do on a head's lock. */
+  private turn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly write: WriteLines = toStdout) {
     super();
   }
 
-  async appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
-    const head = this.head(tenant, 'events');
-    if (head.seq !== version) return false;
-    const links = chain(head, drafts);
-    await Promise.all([alongside(links, undefined), this.store(tenant, 'events', links)]);
-    return true;
+  appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
+    const appended = this.turn.then(async () => {
+      const head = this.head(tenant, 'events');
+      if (head.seq !== version) return false;
+      const links = chain(head, drafts);
+      await alongside(links, undefined);
+      await this.store(tenant, 'events', links);
+      return true;
+    });
+    this.turn = appended.catch(() => undefined);
+    return appended;
   }
 
   async appendAudit(tenant: string, draft: Draft, version?: number): Promise<boolean> {

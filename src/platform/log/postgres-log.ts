@@ -1,9 +1,14 @@
 import type { Database, Transaction } from '../database/database.js';
 import type { Keyring } from '../keyring.js';
+import { logger } from '../logger.js';
 import { AuditTable } from './audit-table.js';
 import { AuditWriter } from './audit-writer.js';
-import { chain, type Draft, emptyHead, type Head, HEAD_PURPOSE, headText, type Stream } from './entry.js';
+import { chain, type Draft, emptyHead, type Head, type Stream } from './entry.js';
+import { type HeadRow, headToFollow, idleLimit, signHead } from './heads.js';
 import { type Alongside, Log } from './log.js';
+
+/** Longer than the audit's, since projections are worked out while the head is locked. */
+const LOCK_LIMIT_MS = 5000;
 
 export class PostgresLog extends Log {
   private readonly writers = new Map<string, AuditWriter>();
@@ -17,12 +22,14 @@ export class PostgresLog extends Log {
 
   appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
     return this.database.transaction(async (tx) => {
+      const limit = idleLimit(this.database.pool, LOCK_LIMIT_MS);
+      await tx.$executeRaw`SELECT set_config('idle_in_transaction_session_timeout', ${limit}, true)`;
       if (version === 0) await this.createHeads(tx, tenant);
-      const [head] = await tx.$queryRaw<{ seq: bigint; hash: string; at: Date }[]>`
-        SELECT seq, hash, at FROM stream_heads WHERE tenant = ${tenant} AND stream = 'events' FOR UPDATE`;
+      const [head] = await tx.$queryRaw<HeadRow[]>`
+        SELECT seq, hash, at, signature FROM stream_heads WHERE tenant = ${tenant} AND stream = 'events' FOR UPDATE`;
       if (!head || Number(head.seq) !== version) return false;
 
-      const links = chain({ seq: version, hash: head.hash, at: head.at.toISOString() }, drafts);
+      const links = chain(headToFollow(this.keyring, tenant, 'events', head), drafts);
       await tx.event.createMany({
         data: links.map(({ seq, at, draft, text, hash }) => ({ tenant, seq, at, type: draft.type, text, hash })),
       });
@@ -53,7 +60,9 @@ export class PostgresLog extends Log {
   }
 
   async flush(): Promise<void> {
-    await Promise.all([...this.writers.values()].map((writer) => writer.flush()));
+    const left = await Promise.all([...this.writers.values()].map((writer) => writer.flush()));
+    const entries = left.reduce((sum, count) => sum + count, 0);
+    if (entries > 0) logger.error({ entries }, 'audit entries could not be stored');
   }
 
   private async createHeads(tx: Transaction, tenant: string): Promise<void> {
@@ -65,7 +74,7 @@ export class PostgresLog extends Log {
   }
 
   private signed(tenant: string, stream: Stream, { seq, hash, at }: Head) {
-    return { seq, hash, at, signature: this.keyring.sign(HEAD_PURPOSE, headText(tenant, stream, { seq, hash })) };
+    return { seq, hash, at, signature: signHead(this.keyring, tenant, stream, { seq, hash, at }) };
   }
 
   private writer(tenant: string): AuditWriter {
