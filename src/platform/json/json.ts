@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { endOfNumber, endOfString } from './scan.js';
 import { Splicer } from './splicer.js';
 import { isStandIn, StandIns } from './stand-ins.js';
@@ -9,7 +8,7 @@ export interface JsonObject {
 }
 
 // JSON.rawJSON would do this job, but Node 20 lacks it. Nobody outside this process can guess the mark.
-const MARK = `${randomBytes(12).toString('base64url')}:`;
+const MARK = `${Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join('')}:`;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
 /** A number that a JavaScript number would round or respell, such as 9007199254740993 or 1.0. */
