@@ -103,7 +103,7 @@ export async function tenants(rig) {
   );
 }
 
-/** The flood is 2,000 attempts a second from 600 callers: 512 hang in the upstream, and the rest are refused by rate. */
+/** The flood has 600 callers: 512 hang in the upstream, and the rest are refused and try again every 40 ms. */
 export async function neighbour(rig) {
   const gateway = await rig.gateway();
   const quiet = [overMcp(await rig.tenant(gateway))];

@@ -1,6 +1,7 @@
 import { Body, Controller, Delete, Get, Param, Patch, Post, Query, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
+import { Database } from '../../platform/database/database.js';
 import { CallerPaths } from '../../platform/http/caller-paths.js';
 import { Documented } from '../../platform/http/documented.js';
 import { checkIfMatch, etagOf, IfMatch } from '../../platform/http/etag.js';
@@ -40,6 +41,7 @@ export class TenantsController {
     private readonly store: TenantStore,
     private readonly editor: UpstreamEditor,
     private readonly paths: CallerPaths,
+    private readonly database: Database,
   ) {}
 
   @Post()
@@ -103,6 +105,8 @@ export class TenantsController {
       return deleteTenant();
     });
     await Promise.all([...before.upstreams.values()].map((upstream) => this.editor.release(before, upstream, after)));
+    // What probes and refused saves left behind.
+    await this.database.prisma.upstreamSession.deleteMany({ where: { tenant: slug } });
   }
 
   private tagged(reply: FastifyReply, tenant: Tenant) {
