@@ -1,0 +1,116 @@
+import { until } from '../../test/support/processes.js';
+
+const CUT_EVERY_MS = 250;
+
+const everyCall = () => true;
+const directCalls = ({ tenant }) => !tenant.onStream;
+const directCallsAvoiding = (replica) => (call) => directCalls(call) && call.replica !== replica;
+
+/**
+ * `inject` causes a fault, awaits `hold()`, and undoes the fault. It may return what the checks are to expect:
+ * - `spared(call)`: the calls that must not fail;
+ * - `killed`: a replica whose calls may lack a closing entry;
+ * - `newSessions`: how many sessions each upstream may be asked for;
+ * - `caughtUp()`: one more condition for service to count as back.
+ */
+export const FAULTS = {
+  drift: {
+    title: 'a tool drifts',
+    async inject({ hold }) {
+      await hold();
+      return { spared: everyCall };
+    },
+  },
+
+  kill: {
+    title: "kill -9 the stream's holder",
+    async inject({ streamHolder, hold }) {
+      const killed = await until(streamHolder, 'a holder of the stream');
+      await killed.kill();
+      await hold();
+      await until(() => ![killed, undefined].includes(streamHolder()), 'the other replica to take the stream');
+      await killed.start();
+      return { killed, spared: directCallsAvoiding(killed) };
+    },
+  },
+
+  freeze: {
+    title: "freeze the stream's holder",
+    async inject({ streamHolder, hold }) {
+      const frozen = await until(streamHolder, 'a holder of the stream');
+      frozen.process.kill('SIGSTOP');
+      await hold();
+      frozen.process.kill('SIGCONT');
+      return { spared: directCallsAvoiding(frozen) };
+    },
+  },
+
+  redis: {
+    title: 'stop and empty Redis',
+    async inject({ redis, hold }) {
+      await redis.stop();
+      await hold();
+      await redis.start();
+      return { spared: directCalls };
+    },
+  },
+
+  postgres: {
+    title: 'crash PostgreSQL',
+    async inject({ postgres, hold }) {
+      await postgres.crash();
+      await hold();
+      await postgres.start();
+    },
+  },
+
+  upstream: {
+    title: 'restart the upstreams',
+    async inject({ witnesses, hold }) {
+      await Promise.all(witnesses.map((witness) => witness.close()));
+      for (const { sessions } of witnesses) sessions.clear();
+      await hold();
+      await Promise.all(witnesses.map((witness) => witness.start()));
+      return { newSessions: 1 };
+    },
+  },
+
+  sockets: {
+    title: "cut the upstreams' sockets",
+    async inject({ witnesses, hold }) {
+      const cutting = setInterval(() => witnesses.forEach((witness) => witness.cutSockets()), CUT_EVERY_MS);
+      await hold();
+      clearInterval(cutting);
+    },
+  },
+
+  posthog: {
+    title: 'hang PostHog',
+    async inject({ posthog, calls, hold }) {
+      const [from, firstCall] = [Date.now(), calls.length];
+      posthog.hanging = true;
+      await hold();
+      const owed = calls.slice(firstCall).filter(({ outcome }) => outcome).length;
+      const to = Date.now();
+      posthog.recover();
+      const delivered = () => [...posthog.calls.values()].filter((at) => at >= from && at <= to).length;
+      return { spared: everyCall, caughtUp: () => delivered() >= owed };
+    },
+  },
+
+  rolling: {
+    title: 'restart the replicas one by one',
+    async inject({ replicas, balancer, hold }) {
+      async function restartEach() {
+        for (const replica of replicas) {
+          const code = await replica.stop();
+          if (code !== 0) throw new Error(`A replica exited with ${code} on SIGTERM`);
+          await replica.start();
+          await until(() => balancer.isReady(replica), 'the replica to be ready');
+        }
+      }
+      await Promise.all([restartEach(), hold()]);
+      return { spared: everyCall };
+    },
+  },
+};
