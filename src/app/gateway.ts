@@ -9,9 +9,17 @@ import { TenantsApiModule } from '../tenants/api/tenants-api.module.js';
 import { WebhooksApiModule } from '../webhooks/webhooks-api.module.js';
 import { addApiDocs } from './api-docs.js';
 import { Application } from './application.js';
+import { ConsoleModule } from './console.module.js';
 import { servingModules } from './serving-modules.js';
 
-const adminModules = [TenantsApiModule, AccessApiModule, DriftApiModule, AuditApiModule, WebhooksApiModule];
+const adminModules = [
+  TenantsApiModule,
+  AccessApiModule,
+  DriftApiModule,
+  AuditApiModule,
+  WebhooksApiModule,
+  ConsoleModule,
+];
 
 /** The multi-tenant gateway, ready to listen. */
 export async function createGateway(): Promise<Application> {

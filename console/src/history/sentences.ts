@@ -1,0 +1,33 @@
+import type { Entry } from '../api/types';
+import { textOf } from '../audit/entry-view';
+
+/** What the actor did, with names between backticks. */
+export function sentenceFor({ type, data }: Entry): string {
+  const named = (field: string) => `\`${textOf(data[field]).replaceAll('`', 'ˋ')}\``;
+  const tool = `${named('tool')} on ${named('upstream')}`;
+  const wasKept = data.fingerprint === data.previousFingerprint;
+  const sentences: Record<string, string> = {
+    'tenant.created': 'created the tenant',
+    'tenant.updated': `set the tenant’s ${Object.keys(data)
+      .map((field) => `${field} to ${named(field)}`)
+      .join(' and ')}`,
+    'key.issued': `issued the ${textOf(data.role)} key ${named('name')}`,
+    'key.revoked': `revoked the key ${named('name')}`,
+    'secret.saved': `saved the secret ${named('name')}`,
+    'secret.deleted': `deleted the secret ${named('name')}`,
+    'oauth.configured': `let callers use tokens from ${named('issuer')}`,
+    'oauth.removed': 'turned OAuth off',
+    'webhook.added': 'added a webhook',
+    'webhook.removed': 'removed a webhook',
+    'upstream.saved': `saved the upstream ${named('upstream')}`,
+    'upstream.removed': `removed the upstream ${named('upstream')}`,
+    'contract.pinned': `pinned ${tool}`,
+    'contract.unpinned': `unpinned ${tool}`,
+    'contract.approved': wasKept ? `kept the pin of ${tool}` : `approved the change to ${tool}`,
+    'contract.approved_ahead': `approved the next contract of ${tool} ahead of its release`,
+    'contract.promoted': `pinned the contract that was approved ahead for ${tool}`,
+    'drift.detected': `found a drift in ${tool}`,
+    'tool.missing': `found that ${tool} is no longer listed`,
+  };
+  return sentences[type] ?? `recorded ${type}`;
+}

@@ -1,0 +1,50 @@
+import { useState } from 'react';
+import { ApiError, bodyOf, send } from '../api/client';
+import { useAction } from '../api/hooks';
+import { startSession } from '../api/session';
+import type { Me } from '../api/types';
+import { Failure, Notice } from '../ui/feedback';
+import { Button, Field, Form } from '../ui/forms';
+import { Logo } from '../ui/icon';
+
+const UNKNOWN_KEY = 'This gateway does not know that key. It may have expired, or been revoked.';
+
+async function signIn(key: string): Promise<void> {
+  if (/[^ -~]/.test(key)) throw new Error(UNKNOWN_KEY);
+  const response = await send('/me', { key }).catch((error: Error) => {
+    throw error instanceof ApiError && error.status === 401 ? new Error(UNKNOWN_KEY) : error;
+  });
+  const { role } = await bodyOf<Me>(response);
+  if (role === 'caller') throw new Error('That key is for calling tools. The console needs an admin or operator key.');
+  startSession(key);
+}
+
+export function SignIn({ notice }: { notice?: string }) {
+  const [key, setKey] = useState('');
+  const attempt = useAction(() => signIn(key.trim()));
+  return (
+    <main className="sign-in">
+      <title>Pinfold</title>
+      <Logo size={48} />
+      <h1>Pinfold</h1>
+      <p className="muted">Tools stay as you approved them.</p>
+      <Form className="card padded stack" onSubmit={attempt.run}>
+        {notice && !attempt.error && <Notice tone="warn">{notice}</Notice>}
+        <Field
+          label="Key"
+          hint="An admin’s or the operator’s. It is kept in this tab only."
+          type="password"
+          autoComplete="current-password"
+          autoFocus
+          required
+          value={key}
+          onValue={setKey}
+        />
+        <Failure error={attempt.error} />
+        <Button type="submit" kind="primary" isBusy={attempt.isBusy}>
+          Sign in
+        </Button>
+      </Form>
+    </main>
+  );
+}

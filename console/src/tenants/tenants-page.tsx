@@ -1,0 +1,111 @@
+import { useState } from 'react';
+import { write } from '../api/client';
+import { useAction, useList } from '../api/hooks';
+import type { Tenant } from '../api/types';
+import { Link, navigate } from '../shell/router';
+import { Confirm } from '../ui/dialog';
+import { announce, Badge, Failure, Loaded } from '../ui/feedback';
+import { Button, Field, Form, SLUG } from '../ui/forms';
+import { Ago, Empty, Gradually, PageHeader, Panel, Table } from '../ui/layout';
+import { Text } from '../ui/text';
+
+export function TenantsPage() {
+  const tenants = useList<Tenant>('/tenants');
+  return (
+    <>
+      <PageHeader title="Tenants" lead="Each has its own upstreams, keys and logs, and sees nothing of the others." />
+      <Loaded query={tenants}>
+        {(all) =>
+          all.length > 0 ? (
+            <TenantTable tenants={all} />
+          ) : (
+            <Empty icon="tenants" title="No tenants yet">
+              Create one below for each team or customer. Then give it an upstream.
+            </Empty>
+          )
+        }
+      </Loaded>
+      <NewTenant />
+    </>
+  );
+}
+
+function TenantTable({ tenants }: { tenants: Tenant[] }) {
+  const [search, setSearch] = useState('');
+  const found = tenants.filter(({ slug, name }) => `${slug} ${name}`.toLowerCase().includes(search.toLowerCase()));
+  const setStatus = (slug: string, status: Tenant['status']) => write('PATCH', `/tenants/${slug}`, { status });
+  const resume = useAction((slug: string) => setStatus(slug, 'active'));
+  return (
+    <div className="card padded stack">
+      {tenants.length > 10 && (
+        <Field
+          label="Find a tenant"
+          placeholder="Find a tenant"
+          isBare
+          type="search"
+          value={search}
+          onValue={setSearch}
+        />
+      )}
+      <Failure error={resume.error} />
+      <Gradually items={found} step={25}>
+        {(shown) => (
+          <Table label="All tenants" columns={['Tenant', 'Slug', 'Status', 'Created', '']}>
+            {shown.map(({ slug, name, status, createdAt }) => (
+              <tr key={slug}>
+                <td>
+                  <Link to={`/tenants/${slug}`}>
+                    <Text value={name || slug} />
+                  </Link>
+                </td>
+                <td className="mono">{slug}</td>
+                <td>
+                  {status === 'active' ? <Badge tone="good">Active</Badge> : <Badge tone="warn">Suspended</Badge>}
+                </td>
+                <td>
+                  <Ago time={createdAt} />
+                </td>
+                <td className="actions">
+                  {status === 'active' ? (
+                    <Confirm
+                      verb="Suspend"
+                      subject={slug}
+                      consequence="All its callers are refused until you resume it."
+                      onConfirm={() => setStatus(slug, 'suspended')}
+                    />
+                  ) : (
+                    <Button kind="quiet" aria-label={`Resume ${slug}`} onClick={() => resume.run(slug)}>
+                      Resume
+                    </Button>
+                  )}
+                </td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Gradually>
+    </div>
+  );
+}
+
+function NewTenant() {
+  const [slug, setSlug] = useState('');
+  const [name, setName] = useState('');
+  const create = useAction(async () => {
+    await write('POST', '/tenants', { slug, name: name.trim() || undefined });
+    announce(`Created ${slug}.`);
+    navigate(`/tenants/${slug}`);
+  });
+  return (
+    <Panel title="New tenant" lead="The slug is part of the tenant’s URL, and can never change.">
+      <Form className="fields" onSubmit={create.run}>
+        <Field label="Slug" placeholder="acme" required {...SLUG} value={slug} onValue={setSlug} />
+        <Field label="Name (optional)" placeholder="Acme Inc." value={name} onValue={setName} />
+        <Button type="submit" kind="primary" isBusy={create.isBusy}>
+          Create tenant
+        </Button>
+      </Form>
+      <Failure error={create.error} />
+    </Panel>
+  );
+}

@@ -1,0 +1,19 @@
+import { expect, test } from 'vitest';
+import { parseJson, stringifyJson } from '../api/json';
+import { toDraft, toSettings } from './draft';
+
+const SAVED = `{"url":"https://example.com/mcp","headers":{"X-Key":"{secret:key}"},"allowlist":["a"],"argumentPins":{"a":{"id":9007199254740993,"__proto__":"1"}},"prefix":"p_","readOnly":"strict","ignore":["/a,b"],"maxStalenessMs":0,"firstByteTimeoutMs":5,"silenceTimeoutMs":6}`;
+const draft = toDraft(parseJson(SAVED));
+
+test('saving an untouched form changes no setting', () => {
+  expect(stringifyJson(toSettings(draft))).toBe(SAVED);
+});
+
+test('an unticked tool takes its argument pins with it', () => {
+  expect(toSettings({ ...draft, allowlist: ['b'] }).argumentPins).toEqual({});
+});
+
+test('a row that would be lost is refused', () => {
+  expect(() => toSettings({ ...draft, pins: [...draft.pins, draft.pins[0]] })).toThrow('id is there twice');
+  expect(() => toSettings({ ...draft, pins: [{ tool: 'a', argument: '', value: '1' }] })).toThrow('names no argument');
+});

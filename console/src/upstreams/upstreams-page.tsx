@@ -1,0 +1,101 @@
+import { write } from '../api/client';
+import { useAction, useList } from '../api/hooks';
+import type { Upstream } from '../api/types';
+import { Link } from '../shell/router';
+import { useTenant } from '../shell/tenant';
+import { announce, Failure, Loaded, Notice } from '../ui/feedback';
+import { Button } from '../ui/forms';
+import { Icon } from '../ui/icon';
+import { Ago, Empty, PageHeader, Panel } from '../ui/layout';
+import { Text } from '../ui/text';
+import { Secrets } from './secrets';
+import { UpstreamBadges } from './status';
+
+export function UpstreamsPage() {
+  const { base } = useTenant();
+  const upstreams = useList<Upstream>(`${base}/upstreams`);
+  return (
+    <>
+      <PageHeader
+        title="Upstreams"
+        lead="The MCP servers behind this tenant. Callers see only the tools that you pin."
+        actions={Boolean(upstreams.data?.length) && <AddLink />}
+      />
+      <Loaded query={upstreams}>
+        {(all) =>
+          all.length > 0 ? (
+            all.map((upstream) => <UpstreamCard key={upstream.name} upstream={upstream} />)
+          ) : (
+            <NoUpstreams />
+          )
+        }
+      </Loaded>
+      <Panel
+        title="Secrets"
+        lead="Tokens for your upstreams. Each is sealed when you save it, and is never shown again."
+      >
+        <Secrets />
+      </Panel>
+    </>
+  );
+}
+
+function AddLink() {
+  return (
+    <Link className="button primary" to={`${useTenant().base}/add-upstream`}>
+      <Icon name="plus" /> Add an upstream
+    </Link>
+  );
+}
+
+export function NoUpstreams() {
+  return (
+    <Empty icon="upstreams" title="No upstreams yet" actions={<AddLink />}>
+      Enter an MCP server’s URL and tick the tools that callers may use. Pinfold pins each as it is today.
+    </Empty>
+  );
+}
+
+function UpstreamCard({ upstream }: { upstream: Upstream }) {
+  const { name, url, health } = upstream;
+  const path = `${useTenant().base}/upstreams/${name}`;
+  const check = useAction(() => write('POST', `${path}/check`).then(() => announce(`Checked ${name}.`)));
+  return (
+    <article className="card padded stack" aria-label={name}>
+      <div className="panel-header">
+        <div className="stack tight">
+          <div className="row">
+            <h2>{name}</h2>
+            <UpstreamBadges upstream={upstream} />
+          </div>
+          <p className="muted">
+            <span className="mono">
+              <Text value={url} />
+            </span>
+            {health && (
+              <>
+                {' · checked '}
+                <Ago time={health.checkedAt} />
+              </>
+            )}
+          </p>
+        </div>
+        <div className="row">
+          <Button isBusy={check.isBusy} onClick={() => check.run()}>
+            Check now
+          </Button>
+          <Link className="button" to={path}>
+            Edit
+          </Link>
+        </div>
+      </div>
+      {health?.error ? (
+        <Notice tone="bad">
+          <Text value={health.error} />
+        </Notice>
+      ) : (
+        <Failure error={check.error} />
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,66 @@
+import axe from 'axe-core';
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+
+const onPath = (...programs) =>
+  programs.flatMap((program) => process.env.PATH.split(delimiter).map((folder) => join(folder, program)));
+
+const findChromium = () =>
+  [
+    ...onPath('chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'),
+    '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
+    chromium.executablePath(),
+  ].find(existsSync);
+
+/** The one that TEST_CHROMIUM names, or one that is installed. For root, apt installs it if there is none. */
+function requireChromium() {
+  if (process.env.TEST_CHROMIUM) return process.env.TEST_CHROMIUM;
+  if (!findChromium() && process.getuid?.() === 0 && onPath('apt-get').some(existsSync)) {
+    const options = { stdio: ['ignore', 2, 2], env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
+    execFileSync('apt-get', ['update', '-qq'], options);
+    execFileSync('apt-get', ['install', '-qqy', '--no-install-recommends', 'chromium'], options);
+  }
+  const found = findChromium();
+  if (found) return found;
+  throw new Error('The tests need Chromium. Name it in TEST_CHROMIUM, or run: npx playwright-core install chromium');
+}
+
+export const startBrowser = () => chromium.launch({ executablePath: requireChromium() });
+
+/** A tab of its own, which notes every console error and every request. */
+export async function openPage(browser, url, options) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, locale: 'en-US', ...options });
+  page.setDefaultTimeout(60_000);
+  const errors = [];
+  const requests = [];
+  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('request', (request) => requests.push(request.url()));
+  await page.goto(url);
+  return {
+    page,
+    errors,
+    requests,
+    field: (label) => page.getByLabel(label, { exact: true }),
+    button: (name) => page.getByRole('button', { name, exact: true }),
+    follow: (name) => page.getByRole('link', { name }).first().click(),
+    see: (text) => page.getByText(text).first().waitFor(),
+    async signIn(key) {
+      await page.getByLabel('Key').fill(key);
+      await page.getByRole('button', { name: 'Sign in' }).click();
+    },
+    /** What axe finds on the screen as it is, in the light and in the dark. */
+    async violations() {
+      await page.evaluate(axe.source);
+      const found = [];
+      for (const colorScheme of ['dark', 'light']) {
+        await page.emulateMedia({ colorScheme });
+        const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ['violations'] }));
+        found.push(...violations.map(({ id, nodes }) => `${id} (${colorScheme}): ${nodes[0].html}`));
+      }
+      return found;
+    },
+  };
+}
