@@ -121,7 +121,7 @@ export class McpRoutes implements OnModuleInit {
     checkLegacyVersion(versionHeader(request.headers));
     const session = await this.sessionOf(request, caller);
     if (!session) throw new Rejection(400, INVALID_REQUEST, 'Name the session to end in the Mcp-Session-Id header.');
-    await this.sessions.end(session);
+    await this.sessions.end(caller, session);
     responder.send(204);
   }
 

@@ -10,6 +10,8 @@ const NAME_LENGTH = 36;
 const ENDED_FOR_MS = 24 * 3600_000;
 /** A replica that missed the news of an ending finds out within this time. */
 const TRUSTED_FOR_MS = 1000;
+/** For each tenant and day, so that none can fill the shared store. Later ones are only announced. */
+const MAX_STORED_ENDINGS = 50_000;
 const MAX_REMEMBERED = 10_000;
 
 /**
@@ -49,11 +51,11 @@ export class Sessions implements OnModuleInit {
     return this.ended.has(name);
   }
 
-  async end(name: string): Promise<void> {
-    await Promise.allSettled([
-      this.coordination.set(endedKey(name), '1', ENDED_FOR_MS),
-      this.coordination.publish(CHANNEL, name),
-    ]);
+  async end({ tenant }: Caller, name: string): Promise<void> {
+    const quota = { name: `caller-session-endings:${tenant.slug}`, limit: MAX_STORED_ENDINGS };
+    const spent = await this.coordination.take([quota], ENDED_FOR_MS);
+    if (!spent) await this.coordination.set(endedKey(name), '1', ENDED_FOR_MS).catch(() => undefined);
+    await this.coordination.publish(CHANNEL, name);
   }
 
   private async lookUp(name: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { callerOf, toolsFor } from '../access/caller.js';
+import { type Caller, callerOf, toolsFor } from '../access/caller.js';
 import { Guard } from '../guard/guard.js';
 import { Settings } from '../platform/config/settings.js';
 import { CallerPaths } from '../platform/http/caller-paths.js';
@@ -20,6 +20,9 @@ type CallRoute = { Params: { '*': string } };
 /** Tools as plain HTTP endpoints. */
 @Injectable()
 export class RestRoutes implements OnModuleInit {
+  /** By list of tools, which is a new one whenever the tenant changes. */
+  private readonly documents = new WeakMap<object, string>();
+
   constructor(
     private readonly http: HttpServer,
     private readonly paths: CallerPaths,
@@ -63,6 +66,13 @@ export class RestRoutes implements OnModuleInit {
 
   private describe(request: FastifyRequest, reply: FastifyReply): void {
     const caller = callerOf(request);
+    const tools = toolsFor(caller);
+    const document = this.documents.get(tools) ?? this.documentFor(caller);
+    this.documents.set(tools, document);
+    void this.send(reply, caller.tenant.slug, document);
+  }
+
+  private documentFor(caller: Caller): string {
     const { slug, name, version } = caller.tenant;
     const document = openApiDocument({
       title: `Tools of ${name}`,
@@ -70,7 +80,7 @@ export class RestRoutes implements OnModuleInit {
       serverUrl: this.paths.url(slug, ''),
       contracts: toolsFor(caller).map(({ contract }) => contract),
     });
-    void this.send(reply, slug, stringifyJson(document));
+    return stringifyJson(document);
   }
 
   private argumentsOf({ body }: FastifyRequest): JsonObject {

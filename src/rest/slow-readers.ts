@@ -7,11 +7,13 @@ const SMALL_BYTES = 16 * 1024;
 const STALL_MS = 30_000;
 /** What a tenant's callers may leave unread on one replica, in upstream messages of the largest size. */
 const BACKLOG_MESSAGES = 4;
+/** A burst of large answers passes the limit for a moment, however quick its readers are. */
+const GRACE_MS = 2000;
 
 interface Backlog {
   bytes: number;
   /** Oldest first. */
-  responses: Map<ServerResponse, number>;
+  responses: Map<ServerResponse, { bytes: number; since: number }>;
 }
 
 /** An answer stays in memory until its caller has read it, long after the call has left the count of those in flight. */
@@ -26,30 +28,33 @@ export class SlowReaders {
 
   /** Call it after a write. It hangs up on a reader that stalls, and on the tenant's oldest when too much is unread. */
   watch(tenant: string, response: ServerResponse): void {
-    const unread = response.writableLength;
-    if (unread < SMALL_BYTES || response.destroyed) return;
-    const backlog = this.backlogs.get(tenant) ?? { bytes: 0, responses: new Map<ServerResponse, number>() };
+    const bytes = response.writableLength;
+    if (bytes < SMALL_BYTES || response.destroyed) return;
+    const backlog: Backlog = this.backlogs.get(tenant) ?? { bytes: 0, responses: new Map() };
     this.backlogs.set(tenant, backlog);
-    if (!backlog.responses.has(response)) {
+    const known = backlog.responses.get(response);
+    if (!known) {
       response.setTimeout(STALL_MS, () => response.destroy());
       response.once('close', () => this.release(tenant, response));
     }
-    backlog.bytes += unread - (backlog.responses.get(response) ?? 0);
-    backlog.responses.set(response, unread);
+    backlog.bytes += bytes - (known?.bytes ?? 0);
+    backlog.responses.set(response, { bytes, since: known?.since ?? Date.now() });
+    this.shed(tenant, backlog);
+  }
 
-    for (const oldest of backlog.responses.keys()) {
-      if (backlog.bytes <= this.limit) return;
-      if (oldest === response) continue;
-      // A stream that has caught up since it was counted has done no harm.
-      if (oldest.writableLength > 0) oldest.destroy();
-      this.release(tenant, oldest);
+  private shed(tenant: string, backlog: Backlog): void {
+    for (const [response, { since }] of backlog.responses) {
+      if (backlog.bytes <= this.limit || Date.now() - since < GRACE_MS) return;
+      // A stream that has caught up since it was counted does no harm.
+      if (response.writableLength >= SMALL_BYTES) response.destroy();
+      this.release(tenant, response);
     }
   }
 
   private release(tenant: string, response: ServerResponse): void {
     const backlog = this.backlogs.get(tenant);
     if (!backlog) return;
-    backlog.bytes -= backlog.responses.get(response) ?? 0;
+    backlog.bytes -= backlog.responses.get(response)?.bytes ?? 0;
     backlog.responses.delete(response);
     if (backlog.responses.size === 0) this.backlogs.delete(tenant);
   }

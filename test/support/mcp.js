@@ -68,6 +68,7 @@ export function streamAnswer({ message, response }) {
   response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
   return {
     progress: (params) => send({ method: 'notifications/progress', params: { ...params, progressToken } }),
+    log: (params) => send({ method: 'notifications/message', params }),
     finish: (result) => (send({ id: message.id, result }), response.end()),
   };
 }

@@ -1,0 +1,153 @@
+// Runs the official conformance suite and the MCP Inspector's CLI through the built gateway, on both envelopes.
+import { once } from 'node:events';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { createTenant, startGateway } from '../support/gateway.js';
+import startServices from '../support/global-setup.js';
+import { ok } from '../support/http.js';
+import { MODERN, sendAnswer, startModernUpstream } from '../support/mcp.js';
+import { root } from '../support/processes.js';
+import { startUpstream } from '../support/upstream.js';
+import { EXPECTED_FAILURES } from './expected-failures.js';
+import { BEHAVIOURS, contractOf, MODERN_BEHAVIOURS } from './fixture-tools.js';
+import { installPrograms } from './install.js';
+
+const LEGACY = '2025-11-25';
+const runProgram = installPrograms();
+
+/** A tenant whose upstream speaks `version` and has the scenarios' tools. */
+async function fixtureTenant(gateway, version) {
+  const behaviours = {
+    ...BEHAVIOURS,
+    ...(version === MODERN && MODERN_BEHAVIOURS),
+    // What the gateway serves changes only when an admin says so, so this tool plays the admin.
+    async test_trigger_tool_change() {
+      allowlist = allowlist === names ? [...names, 'spare'] : names;
+      await ok(tenant.admin.put('/upstreams/main/allowlist', { allowlist }));
+      return { content: [] };
+    },
+  };
+  const names = Object.keys(behaviours);
+  let allowlist = names;
+  const tools = [...names, 'spare'].map(contractOf);
+  const onCall = (params, exchange) => behaviours[params.name](params, exchange);
+  async function intercept(exchange) {
+    if (exchange.message?.method !== 'tools/call') return false;
+    const result = await onCall(exchange.message.params, exchange);
+    return !result || sendAnswer(exchange, { result });
+  }
+  const upstream = await (version === MODERN
+    ? startModernUpstream({ tools, onCall })
+    : startUpstream({ tools, intercept }));
+  const tenant = await createTenant(gateway, { upstream, allowlist });
+  return { tenant, upstream };
+}
+
+/** The suite can't send a key. This passes everything else on as it is, the Host header included. */
+async function startKeyRelay({ mcpUrl, callerKey }) {
+  const server = createServer((incoming, outgoing) => {
+    const headers = { ...incoming.headers, authorization: `Bearer ${callerKey}` };
+    const forwarded = request(mcpUrl, { method: incoming.method, headers, agent: false }, (response) => {
+      outgoing.writeHead(response.statusCode, response.headers).flushHeaders();
+      pipeline(response, outgoing, () => {});
+    });
+    incoming.pipe(forwarded).on('error', () => outgoing.destroy());
+    outgoing.on('close', () => forwarded.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${server.address().port}/mcp`, close: () => server.close().closeAllConnections() };
+}
+
+/** Each scenario of `version`, with the checks that it failed or was warned about. */
+async function runSuite(tenant, version, output) {
+  const relay = await startKeyRelay(tenant);
+  rmSync(output, { recursive: true, force: true });
+  await runProgram('conformance', [
+    'server',
+    '--url',
+    relay.url,
+    '--suite',
+    'all',
+    '--spec-version',
+    version,
+    '-o',
+    output,
+  ]);
+  relay.close();
+  const results = readdirSync(output).map((folder) => {
+    const checks = JSON.parse(readFileSync(join(output, folder, 'checks.json'), 'utf8'));
+    return {
+      scenario: folder.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, ''),
+      // A scenario about an option that the server does not take up has nothing to say.
+      applies: checks.some(({ status }) => status !== 'INFO' && status !== 'SKIPPED'),
+      failed: checks.filter(({ status }) => status === 'FAILURE' || status === 'WARNING'),
+    };
+  });
+  return results.filter(({ applies }) => applies);
+}
+
+/** Failures that are not on the list, and entries of the list that no longer fail. */
+function surprisesIn(results, version) {
+  const expected = EXPECTED_FAILURES[version].flatMap(({ entries }) => entries);
+  const failures = results.flatMap(({ scenario, failed }) => failed.map((check) => ({ scenario, ...check })));
+  const covers = (entry, { scenario, id }) => entry === scenario || entry === `${scenario}:${id}`;
+  return [
+    ...failures
+      .filter((failure) => !expected.some((entry) => covers(entry, failure)))
+      .map(({ scenario, id, errorMessage }) => `${scenario}:${id} failed: ${errorMessage}`),
+    ...expected
+      .filter((entry) => !failures.some((failure) => covers(entry, failure)))
+      .map((entry) => `${entry} no longer fails: take it off the list`),
+  ];
+}
+
+async function inspectorSurprises({ mcpUrl, callerKey }) {
+  const uses = [
+    [['--method', 'tools/list'], 'test_simple_text'],
+    [['--method', 'tools/call', '--tool-name', 'test_custom_headers', '--tool-arg', 'region=north'], 'north'],
+    [['--method', 'tools/call', '--tool-name', 'test_tool_with_progress'], 'Done.'],
+  ];
+  const surprises = [];
+  for (const [args, expected] of uses) {
+    const { code, stdout, stderr } = await runProgram('mcp-inspector', [
+      '--cli',
+      mcpUrl,
+      '--header',
+      `Authorization: Bearer ${callerKey}`,
+      ...args,
+    ]);
+    if (code !== 0 || !stdout.includes(expected)) surprises.push(`${args.join(' ')} failed: ${stderr}${stdout}`);
+  }
+  return surprises;
+}
+
+function report(title, surprises) {
+  console.log(`${surprises.length === 0 ? 'ok    ' : 'FAILED'} ${title}`);
+  for (const surprise of surprises) console.log(`       ${surprise}`);
+  if (surprises.length > 0) process.exitCode = 1;
+}
+
+const stopServices = await startServices();
+const gateway = await startGateway();
+try {
+  const replicas = { native: gateway, sdk: await gateway.replica({ MCP_SDK_ENVELOPE: '1' }) };
+  for (const [envelope, replica] of Object.entries(replicas)) {
+    for (const version of [LEGACY, MODERN]) {
+      const { tenant, upstream } = await fixtureTenant(replica, version);
+      const results = await runSuite(
+        tenant,
+        version,
+        join(root, '.cache/conformance/results', `${envelope}-${version}`),
+      );
+      const passed = results.filter(({ failed }) => failed.length === 0).length;
+      report(`${envelope}, ${version}: ${passed} of ${results.length} scenarios pass`, surprisesIn(results, version));
+      if (version === LEGACY) report(`${envelope}, the Inspector's CLI`, await inspectorSurprises(tenant));
+      await upstream.close();
+    }
+  }
+} finally {
+  await gateway.close();
+  await stopServices();
+}
