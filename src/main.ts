@@ -1,16 +1,23 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { serve } from './cli/serve.js';
-import { loadEnvFile } from './platform/config/env-file.js';
+import { CommanderError } from 'commander';
+import { createProgram } from './cli/program.js';
+import { exitWhenWritten, say, tolerateClosedPipes } from './cli/shared/terminal.js';
+import { UsageError } from './cli/shared/usage.js';
 import { Failure } from './platform/failure.js';
 
-const program = new Command('pinfold');
-program.command('serve').description('run the multi-tenant gateway').action(serve);
-
+tolerateClosedPipes();
 try {
-  await loadEnvFile();
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
-  console.error(error instanceof Failure ? error.message : error);
-  process.exit(1);
+  await exitWhenWritten(report(error));
+}
+
+/** Says what went wrong, and gives the exit code. */
+function report(error: unknown): number {
+  // Commander has printed its own message, or the help that was asked for.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  // Only the stack of a bug is shown, since libraries attach requests and credentials to their errors.
+  const text = error instanceof Failure ? error.message : String(error instanceof Error ? error.stack : error);
+  text.split('\n').forEach((line) => say(line));
+  return error instanceof UsageError ? 2 : 1;
 }

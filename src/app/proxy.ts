@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hashKey } from '../access/keys.js';
+import type { Offer } from '../contracts/offer.js';
+import { DriftChecks } from '../drift/drift-checks.js';
+import type { Findings } from '../drift/rules/judge.js';
+import type { Settings } from '../platform/config/settings.js';
+import { within } from '../platform/deadline.js';
+import { Failure } from '../platform/failure.js';
+import { OPERATOR } from '../platform/http/principal.js';
+import { type FieldError, Problem } from '../platform/http/problem.js';
+import { newId } from '../platform/ids.js';
+import type { WriteLines } from '../platform/log/memory-log.js';
+import { logger } from '../platform/logger.js';
+import { PlatformModule } from '../platform/platform.module.js';
+import { Commands } from '../tenants/commands.js';
+import { createTenant, issueKey } from '../tenants/rules/decide-tenant.js';
+import type { UpstreamSettings } from '../tenants/rules/upstream-settings.js';
+import { Targets } from '../tenants/targets.js';
+import { Tenants } from '../tenants/tenants.js';
+import { requireUpstream, UpstreamEditor } from '../tenants/upstream-editor.js';
+import { Refused, Unreachable } from '../upstream/failures.js';
+import { UpstreamError } from '../upstream/types.js';
+import { Upstreams } from '../upstream/upstreams.js';
+import { Application } from './application.js';
+import { servingModules } from './serving-modules.js';
+
+const TENANT = 'default';
+const UPSTREAM = 'upstream';
+
+const RETRY_MS = 250;
+/** The wait for an upstream that takes the connection and says nothing, when no time-out is given. */
+const ONLY_TRY_MS = 10_000;
+const SHORTEST_TRY_MS = 2000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The gateway's own modules, in memory, with one tenant that has one upstream. */
+export class SingleUpstreamProxy {
+  private constructor(readonly app: Application) {}
+
+  /** Without a key, anyone may call. Without `writeLog`, entries go nowhere. */
+  static async create(settings: Settings, key?: string, writeLog?: WriteLines): Promise<SingleUpstreamProxy> {
+    // The log starts after the key is issued: a key that a person chose could be guessed from its hash.
+    let logging = false;
+    const write: WriteLines = (lines) => (logging && writeLog ? writeLog(lines) : Promise.resolve());
+    const app = await Application.create(settings, (host) => [
+      PlatformModule.inMemory(host, TENANT, write),
+      ...servingModules,
+    ]);
+    app.host.shutdown.onStop(() => app.nest.get(Upstreams).endAll());
+
+    const commands = app.nest.get(Commands);
+    await commands.runOnSlug(TENANT, OPERATOR.actor, (tenant) => createTenant(tenant, TENANT));
+    if (key !== undefined) {
+      const unlimited = { tools: null, callsPerMinute: null, expiresAt: null };
+      const issued = { id: newId('key'), hash: hashKey(key), name: 'caller', role: 'caller', ...unlimited } as const;
+      await commands.run(TENANT, OPERATOR.actor, (tenant) => issueKey(tenant, issued, Date.now()));
+    }
+    logging = true;
+    return new SingleUpstreamProxy(app);
+  }
+
+  /** Opens the session and lists the tools. For `timeoutMs` it keeps trying an upstream that may be starting. */
+  async connect(upstream: UpstreamSettings, timeoutMs: number): Promise<Offer> {
+    const { nest } = this.app;
+    const target = nest.get(Targets).from(await nest.get(Tenants).require(TENANT), upstream, 'operator');
+    const upstreams = nest.get(Upstreams);
+    await upstreams.validate(target).catch(explain);
+
+    const deadline = Date.now() + Math.min(timeoutMs, LONGEST_TIMER_MS);
+    for (let tries = 1; ; tries++) {
+      const waitMs = timeoutMs === 0 ? ONLY_TRY_MS : Math.max(deadline - Date.now(), SHORTEST_TRY_MS);
+      try {
+        // Back-off is kept for each target object, so a copy is tried at once. The session is still shared.
+        const listing = await within(waitMs, upstreams.list({ ...target }));
+        if (listing) return listing.offer;
+        throw new Failure('The upstream did not answer in time. A longer --connect-timeout waits for it.');
+      } catch (error) {
+        if (!mayBeStarting(error) || Date.now() >= deadline) explain(error);
+        if (tries === 1) logger.info({ cause: error.message }, 'waiting for the upstream');
+      }
+      await sleep(RETRY_MS);
+    }
+  }
+
+  /** Pins the allowlist to what `from` offers. */
+  async pin(upstream: UpstreamSettings, from: Offer): Promise<void> {
+    const edit = { slug: TENANT, name: UPSTREAM, by: OPERATOR, pinFrom: from };
+    await this.app.nest
+      .get(UpstreamEditor)
+      .save(edit, () => upstream)
+      .catch(explain);
+  }
+
+  /** Holds a fresh list to the pins, as every call does. */
+  async check(): Promise<Findings> {
+    const { nest } = this.app;
+    const tenant = await nest.get(Tenants).require(TENANT);
+    const check = await nest.get(DriftChecks).checkNow(tenant, requireUpstream(tenant, UPSTREAM)).catch(explain);
+    return check.findings;
+  }
+}
+
+/** 404 is among them because a router in front of an upstream gives that until the upstream is there. */
+function mayBeStarting(error: unknown): error is UpstreamError {
+  if (error instanceof Refused) return error.status >= 500 || [404, 408, 425, 429].includes(error.status);
+  return error instanceof Unreachable;
+}
+
+/** Rethrows a refusal as words for the terminal, a line for each offender. */
+function explain(error: unknown): never {
+  if (error instanceof UpstreamError) throw new Failure(error.message);
+  if (!(error instanceof Problem)) throw error;
+  const errors = error.extra.members?.errors as FieldError[] | undefined;
+  throw new Failure(errors?.map(({ message }) => message).join('\n') ?? error.detail);
+}

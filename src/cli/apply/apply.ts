@@ -1,0 +1,111 @@
+import { Failure } from '../../platform/failure.js';
+import type { UpstreamView } from '../../tenants/upstream-views.js';
+import { AdminClient, type AdminOptions, ApiRefusal, tenantPath } from '../shared/admin-client.js';
+import { printJson } from '../shared/print-json.js';
+import { counted, print, say, withProgress } from '../shared/terminal.js';
+import { UsageError } from '../shared/usage.js';
+import { readConfig, type TenantConfig, upstreamField } from './config.js';
+import { faultsOfMovedTools } from './moved-tools.js';
+import { type LiveTenant, planTenant, type Step } from './plan.js';
+import { type Fault, SourceFile } from './source-file.js';
+
+interface Options extends AdminOptions {
+  file: string;
+  dryRun?: boolean;
+  prune?: boolean;
+}
+
+const LOOKS = { create: ['+', 'green'], update: ['~', 'yellow'], delete: ['-', 'red'] } as const;
+
+export async function apply(options: Options): Promise<void> {
+  const file = new SourceFile(options.file);
+  const tenants = [...readConfig(file)].filter(([slug]) => (options.tenant ?? slug) === slug);
+  if (options.tenant !== undefined && tenants.length === 0) throw new UsageError(`--tenant is not in ${file.path}.`);
+
+  const client = AdminClient.fromEnvironment();
+  const { steps, notes, faults } = await withProgress(() => 'Planning', planAll(client, tenants, options));
+  if (faults.length > 0) throw new Failure(`${file.describe(faults)}\nNothing was changed.`);
+  if (!options.json) steps.forEach(printStep);
+  notes.forEach((note) => say(note));
+
+  let applied = 0;
+  try {
+    for (const step of options.dryRun ? [] : steps) {
+      await withProgress(() => `Applying ${applied + 1} of ${steps.length}`, take(client, step));
+      applied++;
+    }
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    const tally = `Stopped after ${applied} of ${counted(steps.length, 'change')}.`;
+    throw new Failure(`${file.describe(faultsOfStep(steps[applied]!, error))}\n${tally}`);
+  } finally {
+    const changes = steps.map(({ action, tenant, upstream, details }) => ({ action, tenant, upstream, details }));
+    if (options.json) printJson({ changes, applied, dryRun: options.dryRun ?? false });
+  }
+
+  if (options.json) return;
+  if (steps.length === 0) print('No changes.');
+  else print(`${counted(steps.length, 'change')} ${options.dryRun ? 'planned, none applied' : 'applied'}.`);
+}
+
+async function planAll(client: AdminClient, tenants: [string, TenantConfig][], { prune, dryRun }: Options) {
+  const plan = { steps: [] as Step[], notes: [] as string[], faults: [] as Fault[] };
+  const own = await client.ownTenant();
+  for (const [slug, wanted] of tenants) {
+    if (own !== undefined && own !== slug) {
+      plan.faults.push({ field: ['tenants', slug], message: `PINFOLD_KEY is an admin key of ${own} alone` });
+      continue;
+    }
+    const live = await readTenant(client, slug);
+    plan.steps.push(...planTenant(slug, wanted, live, prune));
+    if (!live) continue;
+    if (own !== undefined && (wanted.name ?? live.name) !== live.name) {
+      plan.faults.push({ field: ['tenants', slug, 'name'], message: 'only the operator key can rename a tenant' });
+    }
+    plan.faults.push(...(await faultsOfMovedTools(dryRun ? undefined : client, slug, wanted, live)));
+    plan.notes.push(...live.upstreams.flatMap((view) => notesOn(slug, view, wanted, prune)));
+  }
+  return plan;
+}
+
+async function readTenant(client: AdminClient, slug: string): Promise<LiveTenant | undefined> {
+  const path = tenantPath(slug);
+  const tenant = await client.json<{ name: string }>('GET', path).catch((error: unknown) => {
+    if (!(error instanceof ApiRefusal && error.status === 404)) throw error;
+  });
+  if (!tenant) return undefined;
+  // Each is read again for its ETag, so that an edit made after the plan is not overwritten.
+  const reads = (await client.list<UpstreamView>(`${path}/upstreams`)).map(async ({ name }) => {
+    const { value, etag } = await client.tagged<UpstreamView>('GET', `${path}/upstreams/${name}`);
+    return { ...value, etag };
+  });
+  return { name: tenant.name, upstreams: await Promise.all(reads) };
+}
+
+function notesOn(slug: string, { name, tools }: UpstreamView, wanted: TenantConfig, prune?: boolean): string[] {
+  if (!Object.hasOwn(wanted.upstreams, name)) {
+    return prune ? [] : [`${slug}/${name} is not in the file, and stays. --prune deletes it.`];
+  }
+  return tools
+    .filter((tool) => tool.status === 'drifted' && wanted.upstreams[name]!.allowlist.includes(tool.name))
+    .map((tool) => `${slug}/${name}: "${tool.name}" has drifted, and stays refused until it is approved.`);
+}
+
+function printStep({ action, tenant, upstream, details }: Step): void {
+  const [sign, colour] = LOOKS[action];
+  print(`${sign} ${action} ${upstream ? `upstream ${tenant}/${upstream}` : `tenant ${tenant}`}`, colour);
+  for (const detail of details) print(`    ${detail}`);
+}
+
+function take(client: AdminClient, { action, tenant, upstream, body, ifMatch }: Step): Promise<unknown> {
+  const path = tenantPath(tenant);
+  if (upstream) return client.json(body ? 'PUT' : 'DELETE', `${path}/upstreams/${upstream}`, { body, ifMatch });
+  return action === 'create' ? client.json('POST', '/tenants', { body }) : client.json('PATCH', path, { body });
+}
+
+function faultsOfStep({ tenant, upstream }: Step, error: Failure): Fault[] {
+  const base = upstream ? upstreamField(tenant, upstream) : ['tenants', tenant];
+  const errors = error instanceof ApiRefusal ? error.errors : [];
+  if (errors.length === 0) return [{ field: base, message: error.message }];
+  return errors.map(({ field, message }) => ({ field: [...base, ...field.split('.')], message }));
+}

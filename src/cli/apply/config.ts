@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { validateAllowlist } from '../../contracts/allowlist.js';
+import { Failure } from '../../platform/failure.js';
+import { label, slug } from '../../platform/http/fields.js';
+import { isJsonObject } from '../../platform/json/json.js';
+import { type UpstreamSettings, upstreamSettings } from '../../tenants/rules/upstream-settings.js';
+import { parseHttpUrl } from '../../upstream/endpoint.js';
+import { parseCredentialTemplate, parseTemplate, TemplateError } from '../../upstream/template.js';
+import { UpstreamError } from '../../upstream/types.js';
+import type { Fault, FieldPath, SourceFile } from './source-file.js';
+
+/** In YAML, a key with nothing under it is null. */
+const orEmpty = <T extends z.ZodType>(schema: T) => z.preprocess((value) => value ?? {}, schema);
+
+const tenantConfig = z.strictObject({
+  name: label.optional(),
+  upstreams: orEmpty(z.record(slug, upstreamSettings)),
+});
+
+const config = z.strictObject({ tenants: z.record(slug, orEmpty(tenantConfig)) });
+
+export type TenantConfig = z.output<typeof tenantConfig>;
+
+export const upstreamField = (tenant: string, name: string): FieldPath => ['tenants', tenant, 'upstreams', name];
+
+/** The tenants that the file wants. All that can be faulted without a gateway is, before anything is sent. */
+export function readConfig(file: SourceFile): Map<string, TenantConfig> {
+  const parsed = config.safeParse(withoutExtensions(file.value), { error: plainWords });
+  if (!parsed.success) throw new Failure(file.describe(parsed.error.issues.flatMap(faultsOf)));
+  const tenants = new Map(Object.entries(parsed.data.tenants));
+  const faults = [...tenants].flatMap(([tenant, { upstreams }]) =>
+    Object.entries(upstreams).flatMap(([name, settings], index, all) =>
+      [...faultsIn(settings), ...clashesWith(all.slice(0, index), settings)].map(({ field, message }) => ({
+        field: [...upstreamField(tenant, name), ...field],
+        message,
+      })),
+    ),
+  );
+  if (faults.length > 0) throw new Failure(file.describe(faults));
+  return tenants;
+}
+
+/** Top-level `x-` keys are a place for YAML anchors, as in a Compose file. */
+function withoutExtensions(value: unknown): unknown {
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-')));
+}
+
+function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined;
+  if (issue.input === undefined) return 'is required';
+  if (issue.input === null) return 'has no value';
+  if (issue.expected === 'string') return 'must be text; put it in quotes';
+  return issue.expected === 'array' ? 'must be a list, such as [a, b]' : undefined;
+}
+
+function faultsOf(issue: z.core.$ZodIssue): Fault[] {
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map((key) => ({ field: [...issue.path, key], message: 'is not a known field' }));
+  }
+  return [{ field: issue.path, message: (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message }];
+}
+
+function faultsIn({ url, headers, allowlist, readOnly }: UpstreamSettings): Fault[] {
+  return [
+    ...validateAllowlist(allowlist, readOnly ?? undefined).map((message) => ({ field: ['allowlist'], message })),
+    ...faultOf(['url'], () => [parseTemplate(url), parseHttpUrl(url)]),
+    ...Object.entries(headers).flatMap(([name, text]) =>
+      faultOf(['headers', name], () => parseCredentialTemplate(text)),
+    ),
+  ];
+}
+
+function faultOf(field: FieldPath, parse: () => unknown): Fault[] {
+  try {
+    parse();
+    return [];
+  } catch (error) {
+    if (error instanceof TemplateError || error instanceof UpstreamError) return [{ field, message: error.message }];
+    throw error;
+  }
+}
+
+export const outwardNames = ({ prefix, allowlist }: UpstreamSettings) => allowlist.map((tool) => prefix + tool);
+
+function clashesWith(others: [string, UpstreamSettings][], settings: UpstreamSettings): Fault[] {
+  const names = new Set(outwardNames(settings));
+  return others.flatMap(([other, theirs]) =>
+    outwardNames(theirs)
+      .filter((name) => names.has(name))
+      .map((name) => ({ field: ['allowlist'], message: `"${name}" is also served by ${other}; set a prefix` })),
+  );
+}

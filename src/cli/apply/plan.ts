@@ -1,0 +1,83 @@
+import { canonicalJson } from '../../contracts/canonical.js';
+import { type Json, stringifyJson } from '../../platform/json/json.js';
+import { type UpstreamSettings, upstreamSettings } from '../../tenants/rules/upstream-settings.js';
+import type { UpstreamView } from '../../tenants/upstream-views.js';
+import { outwardNames, type TenantConfig } from './config.js';
+
+/** A tenant as the gateway has it now. */
+export interface LiveTenant {
+  name: string;
+  upstreams: (UpstreamView & { etag?: string })[];
+}
+
+export interface Step {
+  action: 'create' | 'update' | 'delete';
+  tenant: string;
+  /** Absent when the step is about the tenant itself. */
+  upstream?: string;
+  /** What changes, in words. */
+  details: string[];
+  body?: object;
+  ifMatch?: string;
+}
+
+const FIELDS = Object.keys(upstreamSettings.shape) as (keyof UpstreamSettings)[];
+const DEFAULTS = upstreamSettings.parse({ url: '-', allowlist: [] });
+
+const same = (a: unknown, b: unknown) => canonicalJson(a as Json) === canonicalJson(b as Json);
+
+/** The steps that make one tenant match, in an order that the gateway can take them in. */
+export function planTenant(tenant: string, wanted: TenantConfig, live: LiveTenant | undefined, prune = false): Step[] {
+  const saved = new Map(live?.upstreams.map((view) => [view.name, view]));
+  const upstreams = new Map(Object.entries(wanted.upstreams));
+  const saves = [...upstreams].flatMap(([upstream, body]): Step[] => {
+    const before = saved.get(upstream);
+    const details = describe(before, body);
+    if (details.length === 0) return [];
+    return [{ action: before ? 'update' : 'create', tenant, upstream, details, body, ifMatch: before?.etag }];
+  });
+  const deletions = [...saved.values()]
+    .filter(({ name }) => prune && !upstreams.has(name))
+    .map(({ name, etag }): Step => ({ action: 'delete', tenant, upstream: name, details: [], ifMatch: etag }));
+
+  // Deleting comes last, so that a failed run loses no pins. But a name must be free before another upstream takes it.
+  const owners = new Map([...upstreams].flatMap(([name, each]) => outwardNames(each).map((tool) => [tool, name])));
+  const freesName = ({ upstream }: Step) => {
+    const before = saved.get(upstream!);
+    return before !== undefined && outwardNames(before).some((tool) => (owners.get(tool) ?? upstream) !== upstream);
+  };
+  return [
+    ...tenantSteps(tenant, wanted, live),
+    ...[...deletions, ...saves].filter(freesName),
+    ...[...saves, ...deletions].filter((step) => !freesName(step)),
+  ];
+}
+
+function tenantSteps(tenant: string, { name }: TenantConfig, live: LiveTenant | undefined): Step[] {
+  if (!live) return [{ action: 'create', tenant, details: [], body: { slug: tenant, name } }];
+  if (name === undefined || name === live.name) return [];
+  return [{ action: 'update', tenant, details: [`name: "${live.name}" -> "${name}"`], body: { name } }];
+}
+
+function describe(before: UpstreamSettings | undefined, after: UpstreamSettings): string[] {
+  const old = before ?? DEFAULTS;
+  return FIELDS.filter((field) => !same(old[field], after[field])).map((field) => {
+    if (field === 'allowlist') return `allowlist: ${listChanges(old.allowlist, after.allowlist) || 'in another order'}`;
+    if (field === 'headers') return `headers: ${headerChanges(old.headers, after.headers)}`;
+    const show = (settings: UpstreamSettings) =>
+      field === 'url' ? settings.url.replace(/\?.*/s, '?…') : stringifyJson(settings[field]);
+    return `${field}: ${before ? `${show(before)} -> ` : ''}${show(after)}`;
+  });
+}
+
+function listChanges(before: string[], after: string[]): string {
+  const only = (sign: string, these: string[], others: string[]) =>
+    these.filter((name) => !others.includes(name)).map((name) => sign + name);
+  return [...only('+', after, before), ...only('-', before, after)].join(' ');
+}
+
+/** A plan is read in CI logs, so it shows neither a header's value nor a URL's query. */
+function headerChanges(before: Record<string, string>, after: Record<string, string>): string {
+  const edited = Object.keys(after).filter((name) => Object.hasOwn(before, name) && before[name] !== after[name]);
+  return [listChanges(Object.keys(before), Object.keys(after)), ...edited.map((name) => `~${name}`)].join(' ').trim();
+}

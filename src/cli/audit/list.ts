@@ -1,0 +1,43 @@
+import type { JsonObject } from '../../platform/json/json.js';
+import type { Entry } from '../../platform/log/entry.js';
+import { AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
+import { printJson } from '../shared/print-json.js';
+import { print, printTable, withProgress } from '../shared/terminal.js';
+
+export type Filters = Partial<Record<'type' | 'reason' | 'upstream' | 'tool' | 'callId' | 'since' | 'until', string>>;
+
+interface Options extends AdminOptions, Filters {
+  limit: number;
+  events?: boolean;
+}
+
+/** Each column's heading, and the fields of an entry's data that may fill it. */
+const COLUMNS = {
+  audit: {
+    UPSTREAM: ['upstream'],
+    TOOL: ['tool'],
+    RESULT: ['reason', 'outcome'],
+    MS: ['durationMs'],
+    CALL: ['callId'],
+  },
+  events: { UPSTREAM: ['upstream'], TOOL: ['tool'], DETAIL: ['note', 'name', 'fingerprint', 'observedFingerprint'] },
+};
+
+export async function listAudit({ tenant, json, limit, events, ...filters }: Options): Promise<void> {
+  const client = AdminClient.fromEnvironment();
+  const stream = events ? 'events' : 'audit';
+  const path = `${tenantPath(await client.oneTenant({ tenant }))}/${stream}`;
+  const reading = client.list<Entry<{ type: string; data: JsonObject }>>(path, filters, limit);
+  const entries = await withProgress(() => 'Reading', reading);
+  if (json) return printJson(entries);
+  if (entries.length === 0) return print('No entries.');
+
+  const columns = COLUMNS[stream];
+  const rows = entries.map(({ seq, at, type, actor, data }) => {
+    const cells = Object.values(columns).map((fields) => fields.map((field) => data[field]).find(isShown) ?? '-');
+    return [seq, at, type, actor.name, ...cells].map(String);
+  });
+  printTable(['SEQ', 'TIME', 'TYPE', 'ACTOR', ...Object.keys(columns)], rows);
+}
+
+const isShown = (value: unknown) => typeof value === 'string' || typeof value === 'number';

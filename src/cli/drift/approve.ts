@@ -1,0 +1,67 @@
+import { createInterface } from 'node:readline/promises';
+import { FINGERPRINT } from '../../contracts/contract.js';
+import { Failure } from '../../platform/failure.js';
+import { AdminClient, tenantPath } from '../shared/admin-client.js';
+import { printJson } from '../shared/print-json.js';
+import { print, say } from '../shared/terminal.js';
+import { UsageError } from '../shared/usage.js';
+import { currentFingerprint, type Drift, openDrifts, printDrift, type Selection } from './open-drifts.js';
+
+interface Options extends Selection {
+  fingerprint?: string[];
+  note?: string;
+}
+
+interface Item {
+  upstream: string;
+  tool: string;
+  fingerprint: string;
+}
+
+/** An approval names a fingerprint that the user gave or was just shown, never whatever is latest. */
+export async function approveDrifts({ fingerprint: given, note, ...selection }: Options): Promise<void> {
+  // No prefix will do: an upstream could craft two contracts that share one.
+  if (given?.some((fingerprint) => !FINGERPRINT.test(fingerprint))) {
+    throw new UsageError('--fingerprint takes a whole one: sha256: and 64 hex digits.');
+  }
+  if (!given && !(process.stdin.isTTY && process.stderr.isTTY)) {
+    throw new UsageError('Name the contract that was reviewed with --fingerprint. `pinfold drift show` prints it.');
+  }
+  const client = AdminClient.fromEnvironment();
+  const tenant = await client.oneTenant(selection);
+  const drifts = await openDrifts(client, { ...selection, tenant });
+  const items = given ? itemsNamed(given, drifts) : await itemsConfirmed(drifts);
+  if (items.length === 0) throw new Failure(drifts.length > 0 ? 'Nothing was approved.' : 'No open drifts.');
+
+  const approved = await client.json('POST', `${tenantPath(tenant)}/approvals`, { body: { items, note } });
+  if (selection.json) return printJson(approved);
+  for (const { upstream, tool, fingerprint } of items) print(`Approved ${upstream} / ${tool} at ${fingerprint}`);
+}
+
+function itemsNamed(fingerprints: string[], drifts: Drift[]): Item[] {
+  return [...new Set(fingerprints)].flatMap((fingerprint) => {
+    const named = drifts.filter(({ pinned, observed }) =>
+      [pinned.fingerprint, observed.fingerprint].includes(fingerprint),
+    );
+    if (named.length > 0) return named.map(({ upstream, tool }) => ({ upstream, tool, fingerprint }));
+    throw new Failure(
+      `No open drift has ${fingerprint}: it is settled, or the contract has changed again. Nothing was approved.`,
+    );
+  });
+}
+
+async function itemsConfirmed(drifts: Drift[]): Promise<Item[]> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const left = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+  const items: Item[] = [];
+  for (const drift of drifts) {
+    printDrift(drift, say);
+    const question = terminal.question(drift.reverted ? 'Lift the refusal? [y/N] ' : 'Approve this contract? [y/N] ');
+    const answer = await Promise.race([question.catch(() => undefined), left]);
+    if (answer === undefined) return [];
+    const { upstream, tool } = drift;
+    if (/^y(es)?$/i.test(answer.trim())) items.push({ upstream, tool, fingerprint: currentFingerprint(drift) });
+  }
+  terminal.close();
+  return items;
+}

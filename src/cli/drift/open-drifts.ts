@@ -1,0 +1,60 @@
+import type { Snapshot } from '../../contracts/contract.js';
+import type { Change, Risk } from '../../contracts/diff.js';
+import { Failure } from '../../platform/failure.js';
+import { type AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
+import { printChanges } from '../shared/print-changes.js';
+import { counted, withProgress, type Writer } from '../shared/terminal.js';
+
+export interface Drift {
+  tenant: string;
+  upstream: string;
+  tool: string;
+  pinned: Snapshot;
+  observed: Snapshot;
+  changes: Change[];
+  risk: Risk;
+  firstSeenAt: string;
+  reverted: boolean;
+  refusedCalls: number;
+}
+
+export interface Selection extends AdminOptions {
+  upstream?: string;
+  tool?: string;
+}
+
+/** Fails if an upstream or a tool is named and has no open drift, since that may be a slip. */
+export async function openDrifts(client: AdminClient, selection: Selection): Promise<Drift[]> {
+  const { upstream, tool } = selection;
+  const tenants = await client.tenantsInReach(selection);
+  const drifts: Drift[] = [];
+  let read = 0;
+  const readAll = async () => {
+    for (const tenant of tenants) {
+      const found = await client.list<Omit<Drift, 'tenant'>>(`${tenantPath(tenant)}/drifts`);
+      drifts.push(...found.map((drift) => ({ tenant, ...drift })));
+      read++;
+    }
+  };
+  await withProgress(() => `Read ${read} of ${counted(tenants.length, 'tenant')}`, readAll());
+  if (upstream === undefined) return drifts;
+
+  const selected = drifts.filter((drift) => drift.upstream === upstream && (tool ?? drift.tool) === drift.tool);
+  if (selected.length > 0) return selected;
+  const which = `${tool === undefined ? '' : `the tool "${tool}" of `}the upstream "${upstream}"`;
+  throw new Failure(`There is no open drift for ${which}. \`pinfold drift list\` shows those there are.`);
+}
+
+export function printDrift(drift: Drift, write: Writer): void {
+  write(`${drift.tenant} / ${drift.upstream} / ${drift.tool}`, 'bold');
+  write(`  first seen  ${drift.firstSeenAt}, ${counted(drift.refusedCalls, 'call')} refused since`);
+  write(`  pinned      ${drift.pinned.fingerprint}`);
+  write(`  observed    ${drift.observed.fingerprint}`);
+  if (drift.reverted) write('  The upstream has changed back. Approving the pinned fingerprint lifts the refusal.');
+  write();
+  printChanges(drift.changes, write);
+  write();
+}
+
+/** What the upstream offers now, and so what an approval must name for calls to go through. */
+export const currentFingerprint = (drift: Drift) => (drift.reverted ? drift.pinned : drift.observed).fingerprint;

@@ -1,0 +1,27 @@
+// Offline, this must load no library: it runs in hooks and in CI, where start-up is all of its cost.
+import { allowlistOf, type UpstreamOptions } from './proxy/options.js';
+import { print } from './shared/terminal.js';
+import { UsageError } from './shared/usage.js';
+
+type Options = Omit<UpstreamOptions, 'upstream'> & { upstream?: string; writeLock?: string };
+
+export async function lintUpstream({ upstream, ...options }: Options): Promise<void> {
+  const names =
+    upstream === undefined
+      ? lintOffline(options)
+      : await (await import('./proxy/lint-online.js')).lintOnline({ ...options, upstream });
+  for (const name of names.toSorted()) print(name);
+}
+
+function lintOffline(options: Options): string[] {
+  // Passing without the check that one of these asks for would be a false all-clear.
+  const needsUpstream = {
+    '--read-only strict': options.readOnly === 'strict',
+    '--lock': options.lock !== undefined,
+    '--write-lock': options.writeLock !== undefined,
+    '--upstream-header': options.upstreamHeader !== undefined,
+  };
+  const [flag] = Object.entries(needsUpstream).find(([, given]) => given) ?? [];
+  if (flag) throw new UsageError(`${flag} needs --upstream.`);
+  return allowlistOf(options);
+}

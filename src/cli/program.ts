@@ -1,0 +1,167 @@
+// Each command is imported when it runs, so that none pays for the libraries of another.
+import { Command, Option } from 'commander';
+import { reveal } from '../contracts/hidden-characters.js';
+import { loadEnvFile } from '../platform/config/env-file.js';
+import { VERSION } from '../platform/version.js';
+import { say } from './shared/terminal.js';
+import { duration, moment, repeated, wholeNumber, withoutValues } from './shared/usage.js';
+
+const ADMIN_NOTE = "\nPINFOLD_URL is the gateway's address, and PINFOLD_KEY an admin key or the operator key.";
+const DATABASE_NOTE = '\nIt works on the database directly, with the same settings as `pinfold serve`.';
+
+export function createProgram(): Command {
+  const program = new Command('pinfold')
+    .description('An MCP gateway that pins tool contracts and refuses calls when they drift.')
+    .version(VERSION)
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the options and an example.')
+    .configureOutput({
+      outputError: (message, write) => write(withoutValues(message).split('\n').map(reveal).join('\n')),
+    })
+    .addHelpText('after', examples('serve', 'serve-upstream --upstream http://127.0.0.1:3001/mcp --tool echo'))
+    .hook('preAction', async () => (await loadEnvFile()).forEach((warning) => say(warning)));
+
+  command(program, 'serve', 'run the multi-tenant gateway', 'serve')
+    .addHelpText('after', '\nSettings come from the environment or .env: PORT, DATABASE_URL, REDIS_URL and more.')
+    .action(async () => (await import('./serve.js')).serve());
+  addUpstreamCommands(program);
+  addApply(program);
+  addDriftCommands(command(program, 'drift', 'review and approve changed contracts', 'drift list'));
+  addAuditCommands(command(program, 'audit', 'read, export and verify the logs', 'audit list --since 1h'));
+  addDatabaseCommands(program);
+  return program;
+}
+
+function examples(...lines: string[]): string {
+  return `\nExample${lines.length > 1 ? 's' : ''}:\n${lines.map((line) => `  pinfold ${line}`).join('\n')}`;
+}
+
+function command(parent: Command, usage: string, description: string, ...lines: [string, ...string[]]): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .addHelpText('after', examples(...lines));
+}
+
+function adminCommand(...definition: Parameters<typeof command>): Command {
+  return command(...definition)
+    .option('--tenant <slug>', "the tenant; by default an admin key's own")
+    .option('--json', 'print JSON, for scripts')
+    .addHelpText('after', ADMIN_NOTE);
+}
+
+function upstreamCommand(...definition: Parameters<typeof command>): Command {
+  return command(...definition)
+    .option('--tool <name...>', "the allowlist; repeats, and takes several names (default: the lock file's)")
+    .option('--upstream-header <Name=template>', "such as 'Authorization=Bearer {env:TOKEN}'; repeats", repeated)
+    .option('--connect-timeout <duration>', 'keep trying the first connection for this long', duration, 0)
+    .addOption(
+      new Option('--read-only <mode>', 'refuse mutation verbs in names, or tools without readOnlyHint').choices([
+        'heuristic',
+        'strict',
+      ]),
+    );
+}
+
+function addUpstreamCommands(program: Command): void {
+  upstreamCommand(
+    program,
+    'serve-upstream',
+    'guard one upstream, with no database',
+    'serve-upstream --upstream http://127.0.0.1:3001/mcp --tool echo get-sum',
+    "serve-upstream --upstream https://example.com/mcp --lock pinfold.lock --key '{env:CALLER_KEY}'",
+  )
+    .requiredOption('--upstream <url>', 'the streamable-HTTP MCP server')
+    .option('--pin <tool.arg=value>', 'refuse calls in which this argument has another value; repeats', repeated)
+    .option('--lock <file>', 'take the pins from a lock file, so that a restart approves nothing')
+    .option('--host <address>', 'where to listen (default: HOST, or 127.0.0.1)')
+    .option('--port <number>', 'the port (default: PORT, or 8080)', wholeNumber(0, 65_535))
+    .option('--key <template>', "the key that callers must present, such as '{env:CALLER_KEY}'")
+    .action(async (options) => (await import('./serve-upstream.js')).serveUpstream(options));
+
+  upstreamCommand(
+    program,
+    'lint-upstream',
+    'check an allowlist, offline or against its upstream',
+    'lint-upstream --tool search get_issue --read-only heuristic',
+    'lint-upstream --upstream https://example.com/mcp --tool search --write-lock pinfold.lock',
+    'lint-upstream --upstream https://example.com/mcp --lock pinfold.lock',
+  )
+    .option('--upstream <url>', 'also check that this server offers the tools')
+    .option('--lock <file>', 'fail if a contract differs from this lock file, and print the diff')
+    .addOption(new Option('--write-lock <file>', 'write the contracts to a lock file').conflicts('lock'))
+    .action(async (options) => (await import('./lint-upstream.js')).lintUpstream(options));
+}
+
+function addApply(program: Command): void {
+  command(program, 'apply', 'make the gateway match a file', 'apply -f pinfold.yaml --dry-run')
+    .requiredOption('-f, --file <file>', 'YAML or JSON: tenants: {SLUG: {name, upstreams: {NAME: SETTINGS}}}')
+    .option('--dry-run', 'print the plan and change nothing')
+    .option('--prune', "delete those upstreams of the file's tenants that it leaves out")
+    .option('--tenant <slug>', 'apply only this tenant of the file')
+    .option('--json', 'print JSON, for scripts')
+    .addHelpText('after', ADMIN_NOTE)
+    .action(async (options) => (await import('./apply/apply.js')).apply(options));
+}
+
+function addDriftCommands(drift: Command): void {
+  adminCommand(drift, 'list', 'list the open drifts; for the operator, of every tenant', 'drift list --json').action(
+    async (options) => (await import('./drift/list.js')).listDrifts(options),
+  );
+  adminCommand(drift, 'show [upstream] [tool]', 'show what changed', 'drift show github create_issue').action(
+    async (upstream, tool, options) => (await import('./drift/show.js')).showDrifts({ ...options, upstream, tool }),
+  );
+  adminCommand(
+    drift,
+    'approve [upstream] [tool]',
+    'make reviewed contracts the pins; without --fingerprint, show each diff and ask',
+    "drift approve github create_issue --fingerprint sha256:9f2c... --note 'release 2.4'",
+    'drift approve github',
+  )
+    .option('--fingerprint <sha256:...>', 'the contract that was reviewed, from `drift show`; repeats', repeated)
+    .option('--note <text>', 'why, for the log')
+    .action(async (upstream, tool, options) =>
+      (await import('./drift/approve.js')).approveDrifts({ ...options, upstream, tool }),
+    );
+}
+
+function filteredCommand(...definition: Parameters<typeof command>): Command {
+  return adminCommand(...definition)
+    .option('--type <type>', 'such as call.rejected')
+    .option('--reason <reason>', 'such as drift')
+    .option('--upstream <name>', 'only this upstream')
+    .option('--tool <name>', 'only this tool')
+    .option('--call-id <id>', 'only this call')
+    .option('--since <time>', 'an ISO 8601 time or date, or how long ago, such as 2h', moment)
+    .option('--until <time>', 'the same', moment);
+}
+
+function addAuditCommands(audit: Command): void {
+  filteredCommand(audit, 'list', 'list calls, newest first', 'audit list --reason drift --since 2h')
+    .option('--limit <count>', 'how many entries', wholeNumber(1, 100_000), 50)
+    .option('--events', "list the tenant's changes instead of its calls")
+    .action(async (options) => (await import('./audit/list.js')).listAudit(options));
+  filteredCommand(audit, 'export', 'write out the call log', 'audit export --format csv --output calls.csv')
+    .addOption(new Option('--format <format>', 'the form').choices(['jsonl', 'csv']).default('jsonl').conflicts('json'))
+    .option('-o, --output <file>', 'write to this file instead of stdout')
+    .action(async (options) => (await import('./audit/export.js')).exportAudit(options));
+  adminCommand(audit, 'verify', 'check that no log entry was altered or removed', 'audit verify --tenant acme')
+    .option('--events-head <seq:hash>', 'a head from an earlier run, which the events must still hold')
+    .option('--audit-head <seq:hash>', 'the same for the call log')
+    .action(async (options) => (await import('./audit/verify.js')).verifyAudit(options));
+}
+
+function addDatabaseCommands(program: Command): void {
+  const onDatabase = (usage: string, description: string, example: string) =>
+    command(program, usage, description, example).addHelpText('after', DATABASE_NOTE);
+
+  onDatabase('rebuild', 'make the tables again from the events', 'rebuild').action(async () =>
+    (await import('./rebuild.js')).rebuild(),
+  );
+  onDatabase('backup <file>', 'write the whole database to a file', 'backup pinfold.backup').action(async (file) =>
+    (await import('./backup.js')).backup(file),
+  );
+  onDatabase('restore <file>', 'fill an empty database from a backup', 'restore pinfold.backup').action(async (file) =>
+    (await import('./restore.js')).restore(file),
+  );
+}

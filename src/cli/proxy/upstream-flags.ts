@@ -1,0 +1,68 @@
+import { Failure } from '../../platform/failure.js';
+import { type UpstreamSettings, upstreamSettings } from '../../tenants/rules/upstream-settings.js';
+import { HEADER_NAME, parseHttpUrl } from '../../upstream/endpoint.js';
+import { isSpan, parseTemplate, readSpan, type Template, TemplateError } from '../../upstream/template.js';
+import { UpstreamError } from '../../upstream/types.js';
+import { UsageError } from '../shared/usage.js';
+import type { UpstreamOptions } from './options.js';
+
+// No message here repeats a flag's value, which may be a pasted credential.
+
+export function settingsFrom(options: UpstreamOptions, allowlist: string[]): UpstreamSettings {
+  const { upstream: url, upstreamHeader = [], readOnly } = options;
+  try {
+    parseHttpUrl(url);
+  } catch (error) {
+    throw error instanceof UpstreamError ? new UsageError(`--upstream: ${error.message}`) : error;
+  }
+  const parsed = upstreamSettings.safeParse({ url, headers: headersFrom(upstreamHeader), allowlist, readOnly });
+  if (parsed.success) return parsed.data;
+  const flagOf = (field: unknown) => (field === 'url' ? '--upstream' : '--upstream-header');
+  throw new UsageError(parsed.error.issues.map(({ path, message }) => `${flagOf(path[0])}: ${message}`).join('\n'));
+}
+
+function headersFrom(flags: string[]): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (const flag of flags) {
+    // A value must follow the sign, or a bare key in base64 would pass for a name.
+    const [, name = '', template = ''] = /^\s*([^=]*?)\s*=\s*([^=\s].*)$/s.exec(flag) ?? [];
+    if (!HEADER_NAME.test(name)) {
+      throw new UsageError("--upstream-header takes Name=template, such as 'Authorization=Bearer {env:TOKEN}'.");
+    }
+    if (headers.has(name)) throw new UsageError(`--upstream-header ${name} is given twice.`);
+    templateFrom(`--upstream-header ${name}`, template);
+    headers.set(name, template);
+  }
+  return Object.fromEntries(headers);
+}
+
+export function keyFrom(text: string): string {
+  const scope = { authority: 'operator', secret: () => undefined } as const;
+  const template = templateFrom('--key', text);
+  let key: string;
+  try {
+    key = template.map((part) => (isSpan(part) ? readSpan(part, scope) : part)).join('');
+  } catch (error) {
+    throw error instanceof TemplateError ? new Failure(`--key ${error.message}.`) : error;
+  }
+  if (/^[\x21-\x7e]+$/.test(key.trim())) return key.trim();
+  throw new Failure('--key must be visible ASCII with no spaces, as callers send it after "Bearer".');
+}
+
+function templateFrom(flag: string, text: string): Template {
+  let template: Template;
+  try {
+    template = parseTemplate(text);
+  } catch (error) {
+    throw error instanceof TemplateError ? new UsageError(`${flag} ${error.message}.`) : error;
+  }
+  const spans = template.filter(isSpan);
+  const advice = 'Use {env:NAME} or {file:PATH}, or {literal:VALUE} for what is no secret.';
+  if (spans.length === 0) {
+    throw new UsageError(`${flag} has no span, so its value would show in the list of processes. ${advice}`);
+  }
+  if (spans.some(({ provider }) => provider === 'secret')) {
+    throw new UsageError(`${flag} has a {secret:…} span, and only the gateway stores secrets. ${advice}`);
+  }
+  return template;
+}

@@ -1,0 +1,97 @@
+import { Offer } from '../contracts/offer.js';
+import { readSettings, type Settings } from '../platform/config/settings.js';
+import { isLoopback } from '../platform/http/browser-rules.js';
+import type { WriteLines } from '../platform/log/memory-log.js';
+import { logger } from '../platform/logger.js';
+import { type Lock, notLocked, readLock } from './proxy/lock-file.js';
+import { allowlistOf, failOn, type UpstreamOptions } from './proxy/options.js';
+import { argumentPinsFrom, parsePinFlags, type PinFlag, schemaOfArgument } from './proxy/pin-flags.js';
+import { keyFrom, settingsFrom } from './proxy/upstream-flags.js';
+import { say, visibleJson } from './shared/terminal.js';
+
+interface Options extends UpstreamOptions {
+  pin?: string[];
+  host?: string;
+  port?: number;
+  key?: string;
+}
+
+const toStdout: WriteLines = (lines) =>
+  new Promise((resolve, reject) => {
+    const text = process.stdout.isTTY ? visibleJson(lines) : lines;
+    process.stdout.write(text, (error) => (error ? reject(error) : resolve()));
+  });
+
+export async function serveUpstream(options: Options): Promise<void> {
+  const lock = options.lock === undefined ? undefined : readLock(options.lock);
+  const allowlist = allowlistOf(options, lock && [...lock.keys()]);
+  const upstream = settingsFrom(options, allowlist);
+  const pinFlags = parsePinFlags(options.pin ?? [], allowlist);
+  const key = options.key === undefined ? undefined : keyFrom(options.key);
+  if (lock) failOn(notLocked(options.lock!, lock, allowlist));
+
+  const settings = settingsFor(options);
+  // Loading the gateway takes most of the start, so a slip in the flags is reported first.
+  const { SingleUpstreamProxy } = await import('../app/proxy.js');
+  const proxy = await SingleUpstreamProxy.create(settings, key, toStdout);
+  const { app } = proxy;
+  app.stopOnSignal();
+  process.stdout.once('error', () => {
+    logger.error('stdout is closed, so no call can be recorded; stopping');
+    void app.stop().then(() => process.exit(1));
+  });
+
+  try {
+    const offer = await proxy.connect(upstream, options.connectTimeout);
+    const pins = lock ? lockedPins(lock, offer) : offer;
+    const contractOf = (tool: string) => pins.named(tool)[0]?.contract;
+    await proxy.pin({ ...upstream, argumentPins: argumentPinsFrom(pinFlags, contractOf) }, pins);
+    // A drift from the lock file is reported now, and not only by the first call that meets it.
+    if (lock) await proxy.check();
+    warnOfUnknownArguments(pinFlags, pins);
+    await app.listen();
+  } catch (error) {
+    await app.stop();
+    throw error;
+  }
+  announce(settings, allowlist, key !== undefined);
+}
+
+/** The gateway's storage and keys may be in the same `.env`, and are not this command's concern. */
+function settingsFor({ host, port }: Options): Settings {
+  const { DATABASE_URL, REDIS_URL, PINFOLD_OPERATOR_KEY, PINFOLD_SECRET_KEY, ...environment } = process.env;
+  return readSettings({ ...environment, HOST: host ?? environment.HOST, PORT: port?.toString() ?? environment.PORT });
+}
+
+/**
+ * The locked contracts of the tools that the upstream has. An unchanged one is taken as the upstream spells it,
+ * because the lock file sorts its keys, and a model reads them in order.
+ */
+function lockedPins(lock: Lock, offer: Offer): Offer {
+  const contracts = [...lock].flatMap(([name, locked]) => {
+    const offered = offer.named(name);
+    if (offered.length === 0) return [];
+    return [(offered.find(({ fingerprint }) => fingerprint === locked.fingerprint) ?? locked).contract];
+  });
+  return new Offer(contracts);
+}
+
+function warnOfUnknownArguments(flags: PinFlag[], pins: Offer): void {
+  for (const { tool, argument } of flags) {
+    if (schemaOfArgument(pins.named(tool)[0]?.contract, argument) !== undefined) continue;
+    logger.warn({ tool, argument }, "a --pin names an argument that is not in the tool's schema");
+  }
+}
+
+function announce({ env, publicUrl, boundPort }: Settings, tools: string[], hasKey: boolean): void {
+  if (!hasKey && !isLoopback(env.HOST)) {
+    logger.warn({ host: env.HOST }, 'listening beyond loopback without --key: anyone who can connect can call');
+  }
+  logger.info({ url: publicUrl, port: boundPort, tools }, 'listening');
+  if (!process.stderr.isTTY) return;
+  say();
+  say(`Pinfold is guarding ${tools.join(', ')}`);
+  say(`  MCP      ${publicUrl}/mcp`);
+  say(`  REST     ${publicUrl}/api/{tool}`);
+  say(`  OpenAPI  ${publicUrl}/openapi.json`);
+}

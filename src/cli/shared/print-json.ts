@@ -1,0 +1,6 @@
+import { stringifyJson } from '../../platform/json/json.js';
+import { visibleJson } from './terminal.js';
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${visibleJson(stringifyJson(value, 2))}\n`);
+}
