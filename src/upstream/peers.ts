@@ -7,6 +7,7 @@ import type { SessionName } from './session-store.js';
 
 /** What a replica tells the others. Any of it may be lost. */
 export type News =
+  | { type: 'leaving' }
   | { type: 'forgotten'; key: string }
   | { type: 'replaced'; key: string; epoch: string }
   | { type: 'holding'; epoch: string; names: SessionName[] }

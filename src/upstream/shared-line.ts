@@ -39,6 +39,7 @@ export class SharedLine extends Line implements Claimant, StreamOwner {
   private holding: Promise<void> | undefined;
   private stream: StandaloneStream | undefined;
   private bookmark: string | undefined;
+  private ownOpening = 0;
   private relayBacklog = 0;
   private readonly pieces = new WeakMap<PendingRequest, string[]>();
 
@@ -53,6 +54,10 @@ export class SharedLine extends Line implements Claimant, StreamOwner {
     this.wantsStream = terms.streams === true;
     const claimed = this.wantsStream ? replicas.leases.claim(this, fresh).then(() => this.holding) : Promise.resolve();
     this.ready = terms.era === 'legacy' ? within(STREAM_WAIT_MS, claimed) : Promise.resolve();
+  }
+
+  get hasNewestStream(): boolean {
+    return this.stream?.isOpen === true && this.ownOpening === this.streamOpenings;
   }
 
   names(): SessionName[] {
@@ -107,6 +112,7 @@ export class SharedLine extends Line implements Claimant, StreamOwner {
 
   onStreamOpened(): void {
     this.announce({ type: 'stream_opened', epoch: this.epoch });
+    this.ownOpening = this.streamOpenings;
   }
 
   onStreamLost(why: 'absent' | 'session_unknown' | 'failing'): void {

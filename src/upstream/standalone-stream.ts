@@ -38,6 +38,10 @@ export class StandaloneStream implements Receiver {
     this.open();
   }
 
+  get isOpen(): boolean {
+    return this.openedAt !== undefined;
+  }
+
   get lastEventId(): string | undefined {
     return this.exchange?.reader?.lastEventId ?? this.resumeAfter;
   }

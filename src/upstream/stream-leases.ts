@@ -9,6 +9,8 @@ import type { SessionName } from './session-store.js';
 /** A session that wants its standalone stream held, by this replica or another. */
 export interface Claimant {
   readonly epoch: string;
+  /** Its stream is open here, and no replica has opened one since. */
+  readonly hasNewestStream: boolean;
   names(): SessionName[];
   setHolding(holding: boolean): void;
   onTick(): void;
@@ -18,10 +20,11 @@ interface Claim {
   claimant: Claimant;
   holder?: string;
   dueAt: number;
+  reclaimedAt?: number;
 }
 
-const TICK_MS = 700;
-const PULSE_MS = 3000;
+const TICK_MS = 500;
+const PULSE_MS = 2000;
 const RENEW_MS = 20_000;
 const LEASE_MS = 3 * RENEW_MS;
 const ORPHANS_A_TICK = 100;
@@ -54,6 +57,7 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
     shutdown.onStop(async () => {
       clearInterval(timer);
       await coordination.release(pulseOf(REPLICA), REPLICA).catch(ignore);
+      await peers.tell({ type: 'leaving' });
     });
   }
 
@@ -80,6 +84,7 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
   }
 
   private onNews(news: News, from: string): void {
+    if (news.type === 'leaving') return void this.tick();
     if (news.type === 'holding') {
       this.elsewhere.set(news.epoch, { holder: from, names: news.names, expiresAt: performance.now() + LEASE_MS });
     } else if (news.type === 'released') {
@@ -138,7 +143,7 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
     const take = async () =>
       (await this.coordination.lease(lease, REPLICA, LEASE_MS)) ? REPLICA : this.coordination.get(lease);
     let holder = await take();
-    if (holder && (await this.isDead(holder))) {
+    if (holder && holder !== REPLICA && (this.reclaims(claim) || (await this.isDead(holder)))) {
       await this.coordination.release(lease, holder);
       holder = await take();
     }
@@ -150,6 +155,14 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
     claim.dueAt = holder ? performance.now() + RENEW_MS * (0.5 + Math.random() / 2) : 0;
     claimant.setHolding(holder === REPLICA);
     if (holder === REPLICA) void this.peers.tell({ type: 'holding', epoch: claimant.epoch, names: claimant.names() });
+  }
+
+  /** A holder that was only slow takes its lease back, since moving a stream could lose what is sent meanwhile. */
+  private reclaims(claim: Claim): boolean {
+    const now = performance.now();
+    if (!claim.claimant.hasNewestStream || now - (claim.reclaimedAt ?? -Infinity) < PULSE_MS) return false;
+    claim.reclaimedAt = now;
+    return true;
   }
 
   private reportOrphans(dead: Set<string>, now: number): void {
