@@ -152,8 +152,9 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
       return;
     }
     claim.holder = holder;
-    claim.dueAt = holder ? performance.now() + RENEW_MS * (0.5 + Math.random() / 2) : 0;
-    claimant.setHolding(holder === REPLICA);
+    const disputed = holder !== REPLICA && claimant.hasNewestStream;
+    claim.dueAt = holder && !disputed ? performance.now() + RENEW_MS * (0.5 + Math.random() / 2) : 0;
+    claimant.setHolding(holder === REPLICA || disputed);
     if (holder === REPLICA) void this.peers.tell({ type: 'holding', epoch: claimant.epoch, names: claimant.names() });
   }
 
