@@ -6,8 +6,8 @@ import { rehearse } from './drill/rehearse.js';
 import { buildStage } from './drill/stage.js';
 
 const PACES = {
-  full: { callsPerSecond: 200, holdMs: 6000 },
-  short: { callsPerSecond: 60, holdMs: 800 },
+  full: { callsPerSecond: 100, holdMs: 6000 },
+  short: { callsPerSecond: 40, holdMs: 800 },
 };
 
 const { short, only = Object.keys(FAULTS) } = new Command('drill')

@@ -9,11 +9,14 @@ export async function startBalancer(replicas) {
   const states = new Map();
   let stopped = false;
 
+  /** A slow answer takes the replica out of service, and is still heard when it comes. */
   async function probe(replica) {
-    const state = await send('GET', `${replica.url}/readyz`, { signal: AbortSignal.timeout(PROBE_LIMIT_MS) }).then(
+    const slow = setTimeout(() => states.get(replica) === 'ready' && states.set(replica, 'unwell'), PROBE_LIMIT_MS);
+    const state = await send('GET', `${replica.url}/readyz`).then(
       ({ status, body }) => (status === 200 ? 'ready' : body?.code === 'stopping' ? 'gone' : 'unwell'),
-      ({ name }) => (name === 'TimeoutError' && states.get(replica) !== 'gone' ? 'unwell' : 'gone'),
+      () => 'gone',
     );
+    clearTimeout(slow);
     states.set(replica, state);
   }
 

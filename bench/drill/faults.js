@@ -1,10 +1,21 @@
 import { until } from '../../test/support/processes.js';
+import { sql } from '../../test/support/services.js';
 
 const CUT_EVERY_MS = 250;
 
 const everyCall = () => true;
 const directCalls = ({ tenant }) => !tenant.onStream;
 const directCallsAvoiding = (replica) => (call) => directCalls(call) && call.replica !== replica;
+
+function signalEach(pids, signal) {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, signal);
+    } catch (error) {
+      if (error.code !== 'ESRCH') throw error;
+    }
+  }
+}
 
 /**
  * `inject` causes a fault, awaits `hold()`, and undoes the fault. It may return what the checks are to expect:
@@ -61,6 +72,21 @@ export const FAULTS = {
       await postgres.crash();
       await hold();
       await postgres.start();
+    },
+  },
+
+  // Held past the gateway's time-out, this commits appends that the gateway has given up on.
+  'postgres-hang': {
+    title: 'hang PostgreSQL',
+    async inject({ postgres, hold }) {
+      const backends = await sql(postgres.url, `SELECT pid FROM pg_stat_activity WHERE application_name = 'pinfold'`);
+      const pids = [postgres.process.pid, ...backends.map(({ pid }) => pid)];
+      const thaw = () => signalEach(pids, 'SIGCONT');
+      process.once('exit', thaw);
+      signalEach(pids, 'SIGSTOP');
+      await hold();
+      process.off('exit', thaw);
+      thaw();
     },
   },
 

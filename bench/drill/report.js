@@ -36,9 +36,17 @@ export function table(results) {
   return columns[0].map((_, row) => `| ${columns.map((cells) => cells[row]).join(' | ')} |`).join('\n');
 }
 
+/** One of each kind, where cases that differ only in their ids are of a kind. */
+function examples(cases) {
+  const kinds = new Map(cases.map((text) => [text.replace(/\w*\d\w*/g, ''), text]));
+  return [...kinds.values()].slice(0, 5).join('\n  ');
+}
+
 export function failuresOf({ title, backAfterMs, violations }) {
   return [
     ...(backAfterMs === undefined ? [`${title}: service did not return`] : []),
-    ...violations.map(({ name, slug, cases }) => `${title}: ${name}: ${cases.length} of ${slug}, such as ${cases[0]}`),
+    ...violations.map(
+      ({ name, slug, cases }) => `${title}: ${name}: ${cases.length} of ${slug}, such as\n  ${examples(cases)}`,
+    ),
   ];
 }
