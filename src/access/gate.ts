@@ -4,13 +4,23 @@ import { Settings } from '../platform/config/settings.js';
 import { CallerPaths } from '../platform/http/caller-paths.js';
 import { HttpServer } from '../platform/http/http-server.js';
 import type { Principal } from '../platform/http/principal.js';
-import { sendProblem } from '../platform/http/problem.js';
+import { notFound, sendProblem } from '../platform/http/problem.js';
 import { toProblem } from '../platform/http/to-problem.js';
 import { Callers } from './callers.js';
 import { bearerOf } from './keys.js';
 import { Principals } from './principals.js';
 
-/** Holds every request to its route's access rule, before the body is read. */
+/** With the half second for which a cached tenant counts as fresh, this keeps a revocation within its second. */
+const GOOD_FOR_MS = 250;
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** When the gate last looked at it, by `performance.now()`. */
+    checkedAt: number;
+  }
+}
+
+/** Holds every request to its route's access rule before the body is read, and again if the body was slow to come. */
 @Injectable()
 export class Gate {
   constructor(
@@ -20,14 +30,21 @@ export class Gate {
     private readonly settings: Settings,
     { fastify }: HttpServer,
   ) {
-    fastify.decorateRequest('principal', null);
+    fastify.decorateRequest('principal', null).decorateRequest('checkedAt', 0);
     fastify.addHook('onRequest', (request, reply, done) => this.check(request, reply, done));
+    fastify.addHook('preValidation', (request, reply, done) => {
+      if (request.body === undefined || performance.now() - request.checkedAt < GOOD_FOR_MS) done();
+      else this.check(request, reply, done);
+    });
   }
 
   private check(request: FastifyRequest, reply: FastifyReply, done: () => void): void {
     const rule = request.routeOptions.config.access;
-    if (rule === 'public' || request.is404) return done();
+    if (rule === 'public') return done();
+    // Answered here, or anyone could have a body held in memory.
+    if (request.is404) return void sendProblem(reply, notFound('route'));
 
+    request.checkedAt = performance.now();
     const bearer = bearerOf(request.headers.authorization);
     const slug = this.paths.onlyTenant ?? (request.params as { tenant?: string }).tenant;
     let deciding: Promise<Principal>;

@@ -6,9 +6,11 @@ import { Shutdown } from '../platform/shutdown.js';
 import type { CallData } from './call-entry.js';
 
 const TALLY_MS = 5000;
+/** An issuer can name any number of subjects. Past this many in one tenant, they are counted together. */
+const MAX_CALLERS = 20;
+const OTHERS: Actor = { id: '*', name: 'other callers' };
 
 interface Tally {
-  tenant: string;
   actor: Actor;
   data: CallData & { count: number };
 }
@@ -19,7 +21,8 @@ interface Tally {
  */
 @Injectable()
 export class RateRefusals {
-  private readonly tallies = new Map<string, Tally>();
+  /** By tenant, then by the actor's id. */
+  private readonly tallies = new Map<string, Map<string, Tally>>();
 
   constructor(
     private readonly log: Log,
@@ -31,23 +34,28 @@ export class RateRefusals {
 
   /** The call id under which the refusal is, or will be, in the audit. */
   async record(tenant: string, actor: Actor, { callId, tool }: CallData): Promise<string> {
-    const key = `${tenant} ${actor.id}`;
-    const tally = this.tallies.get(key);
+    let tallies = this.tallies.get(tenant);
+    if (!tallies) this.tallies.set(tenant, (tallies = new Map<string, Tally>()));
+    const countedAs = tallies.size < MAX_CALLERS || tallies.has(actor.id) ? actor : OTHERS;
+    const tally = tallies.get(countedAs.id);
     if (tally) {
       tally.data.tool = tally.data.count++ === 0 || tally.data.tool === tool ? tool : '*';
       return tally.data.callId;
     }
-    this.tallies.set(key, { tenant, actor, data: emptyCount() });
+    tallies.set(countedAs.id, { actor: countedAs, data: emptyCount() });
     const first = rejection(actor, { callId, tool, reason: 'rate_limited', count: 1 });
     await this.log.appendAudit(tenant, first);
     return callId;
   }
 
   private flush(): void {
-    for (const [key, tally] of this.tallies) {
-      if (tally.data.count === 0) this.tallies.delete(key);
-      else this.log.appendAuditSoon(tally.tenant, rejection(tally.actor, tally.data));
-      tally.data = emptyCount();
+    for (const [tenant, tallies] of this.tallies) {
+      for (const [id, tally] of tallies) {
+        if (tally.data.count === 0) tallies.delete(id);
+        else this.log.appendAuditSoon(tenant, rejection(tally.actor, tally.data));
+        tally.data = emptyCount();
+      }
+      if (tallies.size === 0) this.tallies.delete(tenant);
     }
   }
 }

@@ -1,17 +1,19 @@
 import { Injectable } from '@nestjs/common';
 import type { JWTVerifyGetKey } from 'jose';
 import { Settings } from '../../platform/config/settings.js';
-import { codeOf } from '../../platform/failure.js';
 import { CallerPaths } from '../../platform/http/caller-paths.js';
 import { Problem } from '../../platform/http/problem.js';
 import { warnSparingly } from '../../platform/logger.js';
+import { memo } from '../../platform/memo.js';
 import type { OAuthSettings } from '../../tenants/rules/state.js';
 import { Tenants } from '../../tenants/tenants.js';
 import { Egress } from '../../upstream/egress.js';
 import type { Credential } from '../caller.js';
-import { KeySetUnavailable, remoteKeySet } from './key-set.js';
+import { KeySetUnavailable, remoteKeySet, verifiedClaims } from './key-set.js';
 
 const MAX_SUBJECT = 256;
+/** For an issuer whose clock is ahead. It excuses only `nbf`: each use of a credential checks its expiry exactly. */
+const CLOCK_SKEW_SECONDS = 5;
 /** Asymmetric only: the key set is public. */
 const ALGORITHMS = [
   'RS256',
@@ -30,7 +32,9 @@ const ALGORITHMS = [
 export const looksLikeToken = (bearer: string) => bearer.split('.').length === 3;
 
 /** Changes whenever tokens that were accepted must be checked again. */
-export const trustOf = ({ issuer, jwksUrl, audience }: OAuthSettings) => JSON.stringify([issuer, jwksUrl, audience]);
+export const trustOf = memo(({ issuer, jwksUrl, audience, authority }: OAuthSettings) =>
+  JSON.stringify([issuer, jwksUrl, audience, authority]),
+);
 
 /** Checks callers' JWT access tokens against their tenant's issuer. */
 @Injectable()
@@ -51,33 +55,36 @@ export class AccessTokens {
   /** Undefined for a token that this tenant does not accept. */
   async verify(slug: string, token: string): Promise<Credential | undefined> {
     const cached = await this.tenants.current(slug);
-    const credential = cached.oauth && (await this.verifyWith(slug, cached.oauth, token));
-    if (credential) return credential;
-    const latest = await this.tenants.latest(slug);
-    return latest !== cached && latest.oauth ? this.verifyWith(slug, latest.oauth, token) : undefined;
+    const verdict = cached.oauth ? this.verifyWith(slug, cached.oauth, token) : undefined;
+    if (await verdict?.catch(() => undefined)) return verdict;
+    // The issuer may have been set, or mended, a moment ago on another replica.
+    const { oauth } = await this.tenants.latest(slug);
+    if (!oauth) return undefined;
+    return oauth === cached.oauth ? verdict : this.verifyWith(slug, oauth, token);
   }
 
   private async verifyWith(slug: string, oauth: OAuthSettings, token: string): Promise<Credential | undefined> {
-    const { jwtVerify } = await import('jose');
     try {
-      const { payload } = await jwtVerify(token, await this.keySet(slug, oauth), {
+      const payload = await verifiedClaims(token, await this.keySet(slug, oauth), {
         issuer: oauth.issuer,
         audience: oauth.audience ?? this.paths.url(slug, '/mcp'),
         algorithms: ALGORITHMS,
         requiredClaims: ['exp', 'sub'],
+        clockTolerance: CLOCK_SKEW_SECONDS,
       });
       const { sub: subject, exp = 0, client_id = payload.azp } = payload;
       if (typeof subject !== 'string' || !subject || subject.length > MAX_SUBJECT) return undefined;
       const client = typeof client_id === 'string' ? client_id.slice(0, MAX_SUBJECT) : undefined;
       return { kind: 'token', subject, client, expiresAt: exp * 1000, trust: trustOf(oauth) };
     } catch (error) {
-      if (!(error instanceof KeySetUnavailable) && codeOf(error) !== 'ERR_JWKS_INVALID') return undefined;
+      if (!(error instanceof KeySetUnavailable)) return undefined;
       warnSparingly("an issuer's keys could not be fetched", error);
       // Not a 401, which would make the client throw away a token that may be good.
       throw new Problem(
         503,
         'issuer_unavailable',
         "The issuer's keys could not be fetched, so the token was not checked.",
+        { headers: { 'retry-after': '5' } },
       );
     }
   }

@@ -1,16 +1,20 @@
-import type { JWTVerifyGetKey } from 'jose';
+import type { JSONWebKeySet, JWTPayload, JWTVerifyGetKey, JWTVerifyOptions } from 'jose';
 import { type Dispatcher, request } from 'undici';
 import { codeOf } from '../../platform/failure.js';
 
 const MAX_BYTES = 256 * 1024;
+const MAX_CANDIDATES = 5;
 /** Anyone can send a token, so neither an unknown key id nor a failure may cause a fetch more often than this. */
 const COOLDOWN_MS = 5000;
+
+/** Loaded for the first token, and kept, since each `import()` costs a trip through the module loader. */
+let jose: Promise<typeof import('jose')> | undefined;
 
 export class KeySetUnavailable extends Error {}
 
 /** An issuer's public keys, cached by jose and fetched under the egress rules. */
 export async function remoteKeySet(url: string, dispatcher: Dispatcher): Promise<JWTVerifyGetKey> {
-  const { createRemoteJWKSet, customFetch } = await import('jose');
+  const { createLocalJWKSet, createRemoteJWKSet, customFetch } = await (jose ??= import('jose'));
   let failure: { error: KeySetUnavailable; at: number } | undefined;
 
   return createRemoteJWKSet(new URL(url), {
@@ -18,7 +22,9 @@ export async function remoteKeySet(url: string, dispatcher: Dispatcher): Promise
     [customFetch]: async (_url: string, { signal }: { signal: AbortSignal }) => {
       if (failure && Date.now() - failure.at < COOLDOWN_MS) throw failure.error;
       try {
-        return Response.json(await download(url, dispatcher, signal));
+        // Checked here, so that a malformed set counts as a failure.
+        const keys = createLocalJWKSet((await download(url, dispatcher, signal)) as JSONWebKeySet);
+        return Response.json(keys.jwks());
       } catch (cause) {
         const error =
           cause instanceof KeySetUnavailable ? cause : new KeySetUnavailable(codeOf(cause) ?? 'no key set came');
@@ -27,6 +33,27 @@ export async function remoteKeySet(url: string, dispatcher: Dispatcher): Promise
       }
     },
   });
+}
+
+/** Rejects unless the token is good. One that names no key, from an issuer with several, is tried against each. */
+export async function verifiedClaims(
+  token: string,
+  keys: JWTVerifyGetKey,
+  rules: JWTVerifyOptions,
+): Promise<JWTPayload> {
+  const { errors, jwtVerify } = await (jose ??= import('jose'));
+  try {
+    return (await jwtVerify(token, keys, rules)).payload;
+  } catch (error) {
+    if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
+    let tries = 0;
+    for await (const key of error) {
+      const verified = await jwtVerify(token, key, rules).catch(() => undefined);
+      if (verified) return verified.payload;
+      if (++tries === MAX_CANDIDATES) break;
+    }
+    throw error;
+  }
 }
 
 async function download(url: string, dispatcher: Dispatcher, signal: AbortSignal): Promise<unknown> {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Failure } from '../failure.js';
 import { decrypt, encrypt, Keyring } from '../keyring.js';
 import { logger } from '../logger.js';
-import type { Database } from './database.js';
+import type { Database, Transaction } from './database.js';
 
 export interface SealedDataKey {
   generation: number;
@@ -18,8 +18,8 @@ export function openDataKeys(rows: SealedDataKey[], secretKey: string): Buffer[]
 }
 
 /**
- * The secret key seals only the data keys. Changing it seals them again and adds a new one,
- * so that old secrets and log heads stay good and new ones owe nothing to the old key.
+ * The secret key seals only the data keys. Changing it seals them again, so old secrets and log heads stay good.
+ * It also adds a data key that owes nothing to the old key, unless replicas are running that would never learn of it.
  */
 export function loadKeyring(database: Database, secretKey: string, previousKey?: string): Promise<Keyring> {
   return database.transaction(async (tx) => {
@@ -35,7 +35,8 @@ export function loadKeyring(database: Database, secretKey: string, previousKey?:
           'To change it, start with the old key in PINFOLD_PREVIOUS_SECRET_KEY.',
       );
     }
-    const keys = [...earlier, randomBytes(32)];
+    const newDataKey = earlier.length === 0 || (await isOnlyReplica(tx));
+    const keys = newDataKey ? [...earlier, randomBytes(32)] : earlier;
     await tx.dataKey.deleteMany();
     await tx.dataKey.createMany({
       data: keys.map((key, generation) => ({
@@ -43,7 +44,17 @@ export function loadKeyring(database: Database, secretKey: string, previousKey?:
         sealed: encrypt(Buffer.from(secretKey, 'base64'), key.toString('base64'), contextOf(generation)),
       })),
     });
-    if (earlier.length > 0) logger.info('the secret key was changed; PINFOLD_PREVIOUS_SECRET_KEY can now be removed');
+    if (earlier.length > 0) {
+      logger.info({ newDataKey }, 'the secret key was changed; PINFOLD_PREVIOUS_SECRET_KEY can now be removed');
+    }
     return new Keyring(keys);
   });
+}
+
+/** Each replica that can have company holds a shared advisory lock for as long as it runs, this one included. */
+async function isOnlyReplica(tx: Transaction): Promise<boolean> {
+  const holders = await tx.$queryRaw<unknown[]>`
+    SELECT DISTINCT pid FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE locktype = 'advisory' AND mode = 'ShareLock' AND datname = current_database()`;
+  return holders.length <= 1;
 }

@@ -18,7 +18,9 @@ export const callsPerMinute = z.int().min(1).max(1_000_000_000);
 /** A time with its zone, given back in UTC. */
 export const time = z.iso
   .datetime({ offset: true, error: 'must be an ISO 8601 time, such as 2026-01-31T09:00:00Z' })
-  .overwrite((text) => (Number.isNaN(Date.parse(text)) ? text : new Date(text).toISOString()));
+  .overwrite((text) => (Number.isNaN(Date.parse(text)) ? text : new Date(text).toISOString()))
+  // Its zone can move a time into a year that PostgreSQL does not read.
+  .refine((text) => !/^(0000|[-+])/.test(text), 'must be within the years 1 to 9999');
 
 export const httpUrl = z
   .string()
