@@ -2,8 +2,9 @@ import 'reflect-metadata';
 import { type ArgumentsHost, type DynamicModule, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as afterPolling, setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../platform/config/settings.js';
 import { within } from '../platform/deadline.js';
 import { codeOf, Failure } from '../platform/failure.js';
@@ -16,6 +17,20 @@ import type { Host } from '../platform/platform.module.js';
 import { Shutdown } from '../platform/shutdown.js';
 
 export type Modules = (Type | DynamicModule)[];
+
+const QUIET_MS = 100;
+
+/** A busy process has connections that it has yet to accept or read, and closing the server would reset them. */
+async function untilQuiet(server: Server, limitMs: number): Promise<void> {
+  let arrived = true;
+  const note = () => (arrived = true);
+  server.on('connection', note).on('request', note);
+  for (const dueAt = performance.now() + limitMs; arrived && performance.now() < dueAt;) {
+    arrived = false;
+    await sleep(QUIET_MS);
+    await afterPolling();
+  }
+}
 
 @Module({})
 class RootModule {}
@@ -94,7 +109,9 @@ export class Application {
     const { server } = http.fastify;
     shutdown.beginDraining();
     if (!server.listening) return;
-    await sleep(settings.env.PINFOLD_SHUTDOWN_DELAY_SECONDS * 1000);
+    const delayMs = settings.env.PINFOLD_SHUTDOWN_DELAY_SECONDS * 1000;
+    await sleep(delayMs);
+    await untilQuiet(server, delayMs);
 
     // A connection that was busy when the server closed would otherwise stay open once it is idle.
     const reaper = setInterval(() => server.closeIdleConnections(), 50);

@@ -5,8 +5,8 @@ import { logger } from '../platform/logger.js';
 
 export async function serve(): Promise<void> {
   const gateway = await createGateway();
-  await gateway.listen();
   gateway.stopOnSignal();
+  await gateway.listen();
 
   const { settings } = gateway.host;
   const { DATABASE_URL, REDIS_URL } = settings.env;
