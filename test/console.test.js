@@ -257,6 +257,12 @@ test('the audit is charted, filtered by its URL, exported and verified', async (
   const rows = () => page.locator('tbody tr').count();
   await page.getByRole('img', { name: '3 calls over time, 1 refused' }).waitFor();
 
+  await button('Other').click();
+  await field('From').fill('2020-01-01T00:00');
+  await field('To (empty for now)').fill('2020-01-02T00:00');
+  await see('No calls here');
+  await button('Clear filters').click();
+
   await field('Tool').fill('absent');
   await page.waitForURL(/tool=absent/);
   await page.reload();

@@ -35,7 +35,7 @@ export function AuditPage() {
     <>
       <PageHeader
         title="Audit"
-        lead="Every call, recorded before it was sent. Arguments and results are never stored."
+        lead="Every call is recorded, but never its arguments or result."
         actions={
           <>
             <Button onClick={refreshAll}>Refresh</Button>
@@ -54,7 +54,7 @@ export function AuditPage() {
       <Failure error={verify.error} />
       <Failure error={exporting.error} />
       {verification && <Verdict verification={verification} />}
-      <FilterBar />
+      <FilterBar since={filters.since} />
       <Loaded query={stats}>
         {(data) => <Chart stats={data} onZoom={(since, until) => setQuery({ since, until, period: null })} />}
       </Loaded>

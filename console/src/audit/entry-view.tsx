@@ -45,9 +45,10 @@ const FIELDS = new Map([
 export function EntryDialog({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   const { base } = useTenant();
   const call = useQuery<Page<Entry>>(withQuery(`${base}/audit`, { callId: textOf(entry.data.callId) }));
+  const names = [...new Set([...FIELDS.keys(), ...Object.keys(entry.data)])].filter((name) => name in entry.data);
   const facts = [
     ['Caller', `${entry.actor.name} (${entry.actor.id})`],
-    ...Object.entries(entry.data).map(([name, value]) => [FIELDS.get(name) ?? name, textOf(value)] as const),
+    ...names.map((name) => [FIELDS.get(name) ?? name, textOf(entry.data[name])] as const),
   ];
   return (
     <Dialog title={`Entry ${entry.seq}`} onClose={onClose}>

@@ -2,11 +2,12 @@ import { useList } from '../api/hooks';
 import type { Upstream } from '../api/types';
 import { navigate, setQuery, useRoute } from '../shell/router';
 import { useTenant } from '../shell/tenant';
-import { isTime, moment } from '../ui/format';
+import { isTime } from '../ui/format';
 import { Button, Segments, Select, SettledField } from '../ui/forms';
+import { MomentField } from '../ui/moment-field';
 import { DEFAULT_PERIOD, PERIODS, REASONS, TYPES } from './filters';
 
-export function FilterBar() {
+export function FilterBar({ since }: { since?: string | null }) {
   const { base } = useTenant();
   const { query } = useRoute();
   const upstreams = useList<Upstream>(`${base}/upstreams`).data?.map(({ name }) => name) ?? [];
@@ -23,20 +24,21 @@ export function FilterBar() {
         <Segments
           label="Period"
           value={isTime(query.since) ? '' : (query.period ?? DEFAULT_PERIOD)}
-          options={[...PERIODS].map(([name, { label }]) => [name, label])}
-          onValue={(period) => setQuery({ period, since: null, until: null })}
+          options={[...[...PERIODS].map(([name, { label }]) => [name, label] as const), ['', 'Other']]}
+          onValue={(period) => setQuery({ period, since: period ? null : since, until: null })}
         />
-        {isTime(query.since) && (
-          <span className="muted">
-            {moment(query.since)} to {isTime(query.until) ? moment(query.until) : 'now'}
-          </span>
-        )}
         {Object.keys(query).length > 0 && (
           <Button kind="quiet" onClick={() => navigate(`${base}/audit`)}>
             Clear filters
           </Button>
         )}
       </div>
+      {isTime(query.since) && (
+        <div className="grid">
+          <MomentField label="From" {...bound('since')} />
+          <MomentField label="To (empty for now)" {...bound('until')} />
+        </div>
+      )}
       <div className="grid narrow">
         <Select label="Type" {...bound('type')} options={[['', 'Any'], ...TYPES]} />
         <Select label="Reason" {...bound('reason')} options={[['', 'Any'], ...REASONS]} />

@@ -14,8 +14,14 @@ function reachOf({ role, tools, callsPerMinute }: Key): string {
 }
 
 function Expiry({ time }: { time: string | null }) {
-  if (!time) return 'Never';
-  return Date.parse(time) > Date.now() ? <Ago time={time} /> : <Badge tone="warn">Expired</Badge>;
+  if (!time) return 'Never expires';
+  return Date.parse(time) > Date.now() ? (
+    <>
+      Expires <Ago time={time} />
+    </>
+  ) : (
+    <Badge tone="warn">Expired</Badge>
+  );
 }
 
 export function KeyTable({ keys }: { keys: Key[] }) {
@@ -24,7 +30,7 @@ export function KeyTable({ keys }: { keys: Key[] }) {
   return (
     <Gradually items={keys.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt))} step={25}>
       {(shown) => (
-        <Table label="Issued keys" columns={['Name', 'Role', 'Created', 'Expires', '']}>
+        <Table label="Issued keys" columns={['Name', 'Role', 'Created', 'Expiry', '']}>
           {shown.map((key) => (
             <tr key={key.id}>
               <td>

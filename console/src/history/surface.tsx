@@ -6,9 +6,10 @@ import { ContractBody, Hints, matches } from '../contracts/contract-view';
 import { setQuery } from '../shell/router';
 import { useTenant } from '../shell/tenant';
 import { Loaded } from '../ui/feedback';
-import { counted, isTime, moment, toLocalInput } from '../ui/format';
-import { Field, SettledField } from '../ui/forms';
+import { counted, moment } from '../ui/format';
+import { Field } from '../ui/forms';
 import { Gradually } from '../ui/layout';
+import { MomentField } from '../ui/moment-field';
 import { Text } from '../ui/text';
 
 /** The tools as callers were served them at a moment, or now. */
@@ -17,17 +18,13 @@ export function Surface({ at }: { at?: string }) {
   const surface = useQuery<{ tools: Contract[] }>(withQuery(`${base}/surface`, { at }));
   const [search, setSearch] = useState('');
   const when = at ? `at ${moment(at)}` : 'now';
-  const travel = (local: string) =>
-    setQuery({ at: isTime(local) ? new Date(local).toISOString() : null }, { replace: true });
   return (
     <div className="card padded stack">
       <div className="fields">
-        <SettledField
+        <MomentField
           label="Moment (empty for now)"
-          type="datetime-local"
-          step={1}
-          value={at ? toLocalInput(at) : ''}
-          onValue={travel}
+          value={at}
+          onValue={(time) => setQuery({ at: time }, { replace: true })}
         />
         <Field label="Find a tool" type="search" value={search} onValue={setSearch} />
       </div>
