@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import type { StoredEvent } from '../tenants/rules/events.js';
+import { evolve } from '../tenants/rules/evolve.js';
+import { noTenant, type TenantState } from '../tenants/rules/state.js';
+import { addWebhook, MAX_WEBHOOKS, removeWebhook, retryDelayMs } from './rules.js';
+
+const webhook = (id: string) => ({ id, origin: 'https://example.com', types: null, authority: 'tenant' as const });
+
+const withWebhooks = (count: number) =>
+  Array.from(
+    { length: count },
+    (_, n) => ({ type: 'webhook.added', data: webhook(`hook_${n}`) }) as StoredEvent,
+  ).reduce<TenantState>(evolve, noTenant('acme'));
+
+test('a tenant has a limited number of webhooks', () => {
+  expect(addWebhook(withWebhooks(MAX_WEBHOOKS - 1), webhook('new'), 'sealed').ok).toBe(true);
+  expect(addWebhook(withWebhooks(MAX_WEBHOOKS), webhook('new'), 'sealed')).toMatchObject({ code: 'invalid' });
+});
+
+test('removing a webhook destroys its sealed part', () => {
+  expect(removeWebhook(withWebhooks(1), 'hook_0')).toMatchObject({ ok: true, sealed: { 'webhook:hook_0': null } });
+  expect(removeWebhook(withWebhooks(1), 'hook_1')).toMatchObject({ code: 'not_found' });
+});
+
+test('retries start within seconds, grow apart, and end after more than a day', () => {
+  const delays = Array.from({ length: 9 }, (_, n) => retryDelayMs(n + 1)!);
+  expect(delays[0]).toBeLessThan(5000);
+  expect(delays).toEqual([...delays].sort((a, b) => a - b));
+  expect(delays.reduce((sum, delay) => sum + delay)).toBeGreaterThan(86_400_000);
+  expect(retryDelayMs(10)).toBeUndefined();
+});

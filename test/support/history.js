@@ -1,0 +1,26 @@
+import { readSettings } from '../../dist/platform/config/settings.js';
+import { loadKeyring } from '../../dist/platform/database/data-keys.js';
+import { withDatabase } from '../../dist/platform/database/maintenance.js';
+import { PostgresLog } from '../../dist/platform/log/postgres-log.js';
+
+/** Appends many call entries through the gateway's own log writer, far faster than calls would. */
+export function appendCalls({ env }, slug, count, dataOf = () => ({})) {
+  return withDatabase(readSettings(env), async (database) => {
+    const log = new PostgresLog(database, await loadKeyring(database, env.PINFOLD_SECRET_KEY));
+    const append = (n) => {
+      const { type = 'call.completed', ...data } = dataOf(n);
+      const actor = { id: 'key_filler', name: 'filler' };
+      return log.appendAudit(slug, { type, actor, data: { callId: `call_${n}`, tool: 'echo', ...data } });
+    };
+    for (let done = 0; done < count; done += 5000) {
+      await Promise.all(Array.from({ length: Math.min(5000, count - done) }, (_, n) => append(done + n)));
+    }
+  });
+}
+
+/** Runs SQL with triggers off, as the owner of the database could. `$tenant` stands for "tenant = this one". */
+export function tamper(gateway, { slug }, statements) {
+  return gateway.sql(
+    `SET session_replication_role = replica; ${statements.replaceAll('$tenant', `tenant = '${slug}'`)}`,
+  );
+}
