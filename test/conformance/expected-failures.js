@@ -43,3 +43,18 @@ export const EXPECTED_FAILURES = {
     },
   ],
 };
+
+/** Failures that are not on the list, and entries of the list that no longer fail. */
+export function surprisesIn(results, version) {
+  const expected = EXPECTED_FAILURES[version].flatMap(({ entries }) => entries);
+  const failures = results.flatMap(({ scenario, failed }) => failed.map((check) => ({ scenario, ...check })));
+  const covers = (entry, { scenario, id }) => entry === scenario || entry === `${scenario}:${id}`;
+  return [
+    ...failures
+      .filter((failure) => !expected.some((entry) => covers(entry, failure)))
+      .map(({ scenario, id, errorMessage }) => `${scenario}:${id} failed: ${errorMessage}`),
+    ...expected
+      .filter((entry) => !failures.some((failure) => covers(entry, failure)))
+      .map((entry) => `${entry} no longer fails: take it off the list`),
+  ];
+}

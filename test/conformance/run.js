@@ -10,7 +10,7 @@ import { ok } from '../support/http.js';
 import { MODERN, sendAnswer, startModernUpstream } from '../support/mcp.js';
 import { root } from '../support/processes.js';
 import { startUpstream } from '../support/upstream.js';
-import { EXPECTED_FAILURES } from './expected-failures.js';
+import { surprisesIn } from './expected-failures.js';
 import { BEHAVIOURS, contractOf, MODERN_BEHAVIOURS } from './fixture-tools.js';
 import { installPrograms } from './install.js';
 
@@ -86,21 +86,6 @@ async function runSuite(tenant, version, output) {
     };
   });
   return results.filter(({ applies }) => applies);
-}
-
-/** Failures that are not on the list, and entries of the list that no longer fail. */
-function surprisesIn(results, version) {
-  const expected = EXPECTED_FAILURES[version].flatMap(({ entries }) => entries);
-  const failures = results.flatMap(({ scenario, failed }) => failed.map((check) => ({ scenario, ...check })));
-  const covers = (entry, { scenario, id }) => entry === scenario || entry === `${scenario}:${id}`;
-  return [
-    ...failures
-      .filter((failure) => !expected.some((entry) => covers(entry, failure)))
-      .map(({ scenario, id, errorMessage }) => `${scenario}:${id} failed: ${errorMessage}`),
-    ...expected
-      .filter((entry) => !failures.some((failure) => covers(entry, failure)))
-      .map((entry) => `${entry} no longer fails: take it off the list`),
-  ];
 }
 
 async function inspectorSurprises({ mcpUrl, callerKey }) {
