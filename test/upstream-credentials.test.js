@@ -9,6 +9,8 @@ import { on, plainUpstream, said, seen, sendJson } from './support/upstream-kind
 const SECRET = 'tiger/lily+"42"';
 const FROM_ENV = 'from-the-environment';
 const folder = scratchFolder();
+const operatorFile = join(folder, 'operator-token');
+writeFileSync(operatorFile, FROM_ENV);
 
 let gateway, strict;
 beforeAll(async () => {
@@ -72,7 +74,7 @@ describe('credentials', () => {
     ['X-Key', `Bearer ${FROM_ENV}`],
     ['X-Key', '{secret:absent}'],
     ['X-Key', '{env:UPSTREAM_TOKEN}'],
-    ['X-Key', `{file:${import.meta.filename}}`],
+    ['X-Key', `{file:${operatorFile}}`],
     ['Host', '{literal:elsewhere}'],
     ['Mcp-Session-Id', '{secret:key}'],
   ])("an admin's header %s, of the kind in case %#, is refused before anything is sent", async (name, template) => {

@@ -1,4 +1,5 @@
 import { Redis } from 'ioredis';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createTenant, startGateway } from './support/gateway.js';
 import { ok } from './support/http.js';
@@ -55,6 +56,10 @@ describe('one session for all replicas', () => {
 
   test('replicas that race to open it, and later to replace it, initialize once each time', async () => {
     const upstream = await singleSessionUpstream();
+    const { intercept } = upstream;
+    // A slow handshake makes sure that the replicas overlap.
+    upstream.intercept = (exchange) =>
+      sleep(exchange.message?.method === 'initialize' ? 1000 : 0).then(() => intercept(exchange));
     const tenant = await createTenant(a);
     const both = [tenant, tenant.on(b), tenant, tenant.on(b)];
     await Promise.all(both.map(({ admin }) => ok(admin.post('/probe', { url: upstream.url }))));

@@ -104,6 +104,18 @@ describe('probes and saves', () => {
     expect([[...codes], upstream.initializes]).toEqual([['ok'], 1]);
   });
 
+  test('of two upstreams that came to share a session end it only with the last', async () => {
+    const { upstream, tenant } = await setUp();
+    const twin = { url: upstream.url, allowlist: ['echo'], prefix: 'twin_' };
+    await ok(tenant.admin.put('/upstreams/twin', twin));
+    await ok(tenant.admin.put('/upstreams/twin', { ...twin, headers: { 'X-Team': '{literal:red}' } }));
+
+    await ok(tenant.admin.delete('/upstreams/twin'));
+    expect([await codeOf(tenant.call('echo')), upstream.initializes]).toEqual(['ok', 1]);
+    await ok(tenant.admin.delete('/upstreams/main'));
+    expect(upstream.sessions.size).toBe(0);
+  });
+
   test('of two tenants have a session each', async () => {
     const { upstream } = await setUp();
     await createTenant(gateway, { upstream });
