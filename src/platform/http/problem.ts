@@ -27,6 +27,8 @@ export function invalid(...errors: FieldError[]): Problem {
 }
 
 export function sendProblem(reply: FastifyReply, { status, code, detail, extra }: Problem): FastifyReply {
+  // Hanging up on a client that is still sending would cost it this answer. The rest of its body is read and dropped.
+  if (status === 413) void reply.removeHeader('connection');
   return reply
     .code(status)
     .headers(extra.headers ?? {})
