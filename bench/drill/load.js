@@ -27,7 +27,10 @@ export function startLoad({ tenants }, balancer, callsPerSecond) {
     };
     calls.push(call);
     const flight = (number % 4 < 2 ? overMcp : overRest)(call)
-      .catch((error) => ({ outcome: 'broken', reason: error.code ?? error.message }))
+      .catch((error) => ({
+        outcome: 'broken',
+        reason: error.name === 'TimeoutError' ? 'timed out' : (error.code ?? error.message),
+      }))
       .then((ending) => Object.assign(call, ending))
       .finally(() => inFlight.delete(flight));
     inFlight.add(flight);
