@@ -1,7 +1,6 @@
 // Reads of a long audit log against those of a short one: `npm run build && node bench/history.js [ENTRIES]`.
 import { execFile } from 'node:child_process';
 import { cpus, loadavg } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { request } from 'undici';
 import { createTenant, startGateway } from '../test/support/gateway.js';
@@ -77,40 +76,51 @@ async function residentMb({ process: { pid } }) {
 async function withMemory(gateway, work) {
   const before = await residentMb(gateway);
   const startedAt = performance.now();
-  let [peak, done] = [before, false];
-  const working = work().finally(() => (done = true));
-  while (!done) [peak] = await Promise.all([residentMb(gateway).then((now) => Math.max(peak, now)), sleep(100)]);
-  const seconds = +((performance.now() - startedAt) / 1000).toFixed(1);
-  return { entries: await working, seconds, 'MB before': before, 'MB at peak': peak };
+  let peak = before;
+  const sampler = setInterval(async () => {
+    const now = await residentMb(gateway);
+    peak = Math.max(peak, now);
+  }, 500);
+  const entries = await work().finally(() => clearInterval(sampler));
+  const seconds = ((performance.now() - startedAt) / 1000).toFixed(1);
+  peak = Math.max(peak, await residentMb(gateway));
+  return `${entries} entries in ${seconds} s, ${before} MB before, ${peak} MB at most`;
 }
 
-async function exportedLines({ gateway, tenant }, format) {
-  const { body } = await request(`${gateway.url}/v1/tenants/${tenant.slug}/audit/export?format=${format}`, {
-    headers: { authorization: `Bearer ${tenant.adminKey}` },
-  });
+/** On a busy machine a long verification outlasts undici's time-out. */
+async function read({ gateway, tenant }, path) {
+  const headers = { authorization: `Bearer ${tenant.adminKey}` };
+  return (await request(`${gateway.url}/v1/tenants/${tenant.slug}${path}`, { headers, headersTimeout: 0 })).body;
+}
+
+async function exportedLines(log, format) {
   let lines = format === 'csv' ? -1 : 0;
-  for await (const chunk of body) for (let at = -1; (at = chunk.indexOf('\n', at + 1)) >= 0;) lines++;
+  for await (const chunk of await read(log, `/audit/export?format=${format}`)) {
+    for (let at = -1; (at = chunk.indexOf('\n', at + 1)) >= 0;) lines++;
+  }
   return lines;
 }
+
+const wholeReads = {
+  verify: async (log) => (await (await read(log, '/verify')).json()).checked.audit,
+  'JSON Lines': (log) => exportedLines(log, 'jsonl'),
+  CSV: (log) => exportedLines(log, 'csv'),
+};
 
 const postgres = await startPostgres();
 const logs = [];
 try {
+  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
   for (const size of SIZES) logs.push(await prepare(postgres, size));
+
+  for (const [name, work] of Object.entries(wholeReads)) {
+    for (const log of logs) console.log(`${name}: ${await withMemory(log.gateway, () => work(log))}`);
+  }
 
   const pages = {};
   for (const name of Object.keys(logs[0].queries)) pages[name] = await pageTimes(logs, name);
   console.table(pages);
-
-  const reads = {};
-  for (const log of logs) {
-    const measure = async (name, work) => (reads[`${name}, ${log.size}`] = await withMemory(log.gateway, work));
-    await measure('JSON Lines', () => exportedLines(log, 'jsonl'));
-    await measure('CSV', () => exportedLines(log, 'csv'));
-    await measure('verify', async () => (await ok(log.tenant.admin.get('/verify'))).checked.audit);
-  }
-  console.table(reads);
-  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load ${loadavg()[1].toFixed(1)}`);
+  console.log(`Load average: ${loadavg()[1].toFixed(1)}`);
 } finally {
   await Promise.all(logs.map(({ gateway }) => gateway.close()));
   await postgres.close();
