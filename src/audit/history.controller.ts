@@ -7,7 +7,7 @@ import { Problem } from '../platform/http/problem.js';
 import { Requires } from '../platform/http/requires.js';
 import { jsonObject } from '../platform/json/schemas.js';
 import { Surfaces } from './surfaces.js';
-import { type KeptHeads, verification, Verifier } from './verifier.js';
+import { verification, Verifier } from './verifier.js';
 
 const keptHead = z
   .string()
@@ -36,7 +36,7 @@ export class HistoryController {
   @Documented('Check that no entry of either log was altered or removed', 200, verification)
   verify(
     @Param('tenant') slug: string,
-    @Query({ schema: verifyQuery }) kept: KeptHeads,
+    @Query({ schema: verifyQuery }) kept: z.output<typeof verifyQuery>,
     @Res({ passthrough: true }) reply: FastifyReply,
   ) {
     const waiting = new AbortController();

@@ -23,7 +23,7 @@ export const verification = z.union([
 ]);
 
 /** Heads from an earlier verification, which someone kept outside the database. */
-export type KeptHeads = Partial<Record<Stream, Point>>;
+type KeptHeads = Partial<Record<Stream, Point>>;
 
 @Injectable()
 export class Verifier {
