@@ -23,11 +23,19 @@ interface Claim {
   reclaimedAt?: number;
 }
 
+interface ForeignStream {
+  holder: string;
+  names: SessionName[];
+  expiresAt: number;
+  reportAgainAt?: number;
+}
+
 const TICK_MS = 500;
 const PULSE_MS = 2000;
 const RENEW_MS = 20_000;
 const LEASE_MS = 3 * RENEW_MS;
-const ORPHANS_A_TICK = 100;
+const ORPHANS_A_TICK = 50;
+const ORPHAN_RETRY_MS = 10_000;
 
 const leaseOf = (epoch: string) => `upstream:stream:${epoch}`;
 const pulseOf = (replica: string) => `upstream:pulse:${replica}`;
@@ -41,7 +49,7 @@ const ignore = () => undefined;
 export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }> {
   private readonly claims = new Map<string, Claim>();
   /** Streams that others hold, including those of sessions that this replica has never used. */
-  private readonly elsewhere = new Map<string, { holder: string; names: SessionName[]; expiresAt: number }>();
+  private readonly elsewhere = new Map<string, ForeignStream>();
   private beatAt = -Infinity;
   private patientUntil = 0;
   private ticking = false;
@@ -166,14 +174,17 @@ export class StreamLeases extends EventEmitter<{ orphaned: [name: SessionName] }
     return true;
   }
 
+  /** The check that a report starts may fail, so it is repeated until the stream has a holder or its lease runs out. */
   private reportOrphans(dead: Set<string>, now: number): void {
     let reported = 0;
-    for (const [epoch, { holder, names, expiresAt }] of this.elsewhere) {
-      if (expiresAt > now && !dead.has(holder)) continue;
-      this.elsewhere.delete(epoch);
-      if (expiresAt <= now || this.claims.has(epoch)) continue;
-      for (const name of names) this.emit('orphaned', name);
-      if (++reported === ORPHANS_A_TICK) return;
+    for (const [epoch, stream] of this.elsewhere) {
+      const orphaned = dead.has(stream.holder);
+      if (stream.expiresAt <= now || (orphaned && this.claims.has(epoch))) {
+        this.elsewhere.delete(epoch);
+      } else if (orphaned && (stream.reportAgainAt ?? 0) <= now && reported++ < ORPHANS_A_TICK) {
+        stream.reportAgainAt = now + ORPHAN_RETRY_MS;
+        for (const name of stream.names) this.emit('orphaned', name);
+      }
     }
   }
 }
