@@ -11,7 +11,7 @@ export async function startBalancer(replicas) {
 
   /** A slow answer takes the replica out of service, and is still heard when it comes. */
   async function probe(replica) {
-    const slow = setTimeout(() => states.get(replica) === 'ready' && states.set(replica, 'unwell'), PROBE_LIMIT_MS);
+    const slow = setTimeout(() => states.get(replica) === 'ready' && states.set(replica, 'slow'), PROBE_LIMIT_MS);
     const state = await send('GET', `${replica.url}/readyz`).then(
       ({ status, body }) => (status === 200 ? 'ready' : body?.code === 'stopping' ? 'gone' : 'unwell'),
       () => 'gone',
@@ -29,9 +29,9 @@ export async function startBalancer(replicas) {
   const inState = (state) => replicas.filter((replica) => states.get(replica) === state);
   return {
     isReady: (replica) => states.get(replica) === 'ready',
-    /** With none ready it tries the others, so that callers meet the gateway's own refusals. */
+    /** With none ready it tries those that report a fault, so that callers meet their refusals, and else none. */
     pick() {
-      const choices = [inState('ready'), inState('unwell'), replicas].find(({ length }) => length > 0);
+      const choices = [inState('ready'), inState('unwell')].find(({ length }) => length > 0) ?? [];
       return choices[Math.floor(Math.random() * choices.length)];
     },
     stop: () => (stopped = true),

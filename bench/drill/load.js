@@ -2,7 +2,7 @@ import { send } from '../../test/support/http.js';
 
 /** `absent` is on no allowlist. The length is odd, so that each tenant and each route gets every tool. */
 const TOOLS = ['steady', 'shifting', 'steady', 'absent', 'steady', 'shifting', 'steady'];
-const MAX_IN_FLIGHT = 400;
+const MAX_IN_FLIGHT = 150;
 const PATIENCE_MS = 60_000;
 
 let tokens = 0;
@@ -16,13 +16,14 @@ export function startLoad({ tenants }, balancer, callsPerSecond) {
   const inFlight = new Set();
 
   function begin() {
-    if (inFlight.size >= MAX_IN_FLIGHT) return;
+    const replica = balancer.pick();
+    if (!replica || inFlight.size >= MAX_IN_FLIGHT) return;
     const number = tokens++;
     const call = {
       token: `token-${number}`,
       tenant: tenants[number % 2],
       tool: TOOLS[number % TOOLS.length],
-      replica: balancer.pick(),
+      replica,
       startedAt: performance.now(),
     };
     calls.push(call);
