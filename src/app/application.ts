@@ -111,7 +111,7 @@ export class Application {
     if (!server.listening) return;
     const delayMs = settings.env.PINFOLD_SHUTDOWN_DELAY_SECONDS * 1000;
     await sleep(delayMs);
-    await untilQuiet(server, delayMs);
+    if (delayMs > 0) await untilQuiet(server, settings.env.PINFOLD_SHUTDOWN_GRACE_SECONDS * 1000);
 
     // A connection that was busy when the server closed would otherwise stay open once it is idle.
     const reaper = setInterval(() => server.closeIdleConnections(), 50);
