@@ -1,8 +1,7 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
 import { createProgram } from './cli/program.js';
 import { exitWhenWritten, say, tolerateClosedPipes } from './cli/shared/terminal.js';
-import { UsageError } from './cli/shared/usage.js';
+import { commander, UsageError } from './cli/shared/usage.js';
 import { Failure } from './platform/failure.js';
 
 tolerateClosedPipes();
@@ -15,7 +14,7 @@ try {
 /** Says what went wrong, and gives the exit code. */
 function report(error: unknown): number {
   // Commander has printed its own message, or the help that was asked for.
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (error instanceof commander.CommanderError) return error.exitCode === 0 ? 0 : 2;
   // Only the stack of a bug is shown, since libraries attach requests and credentials to their errors.
   const text = error instanceof Failure ? error.message : String(error instanceof Error ? error.stack : error);
   text.split('\n').forEach((line) => say(line));

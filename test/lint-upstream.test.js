@@ -47,7 +47,13 @@ describe('offline', () => {
       export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n'), next(url, context));`;
     writeFileSync(join(cwd, 'hooks.mjs'), hooks);
     const register = join(cwd, 'register.mjs');
-    writeFileSync(register, "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);");
+    writeFileSync(
+      register,
+      `import { appendFileSync } from 'node:fs';
+      import { createRequire, register } from 'node:module';
+      register('./hooks.mjs', import.meta.url);
+      process.on('exit', () => appendFileSync('loaded', Object.keys(createRequire(import.meta.url).cache).join()));`,
+    );
     expect((await lint(['--tool', 'a'], { nodeArgs: ['--import', pathToFileURL(register).href] })).code).toBe(0);
     expect([...new Set(read('loaded').match(/(?<=node_modules\/)[^/]+/g))]).toEqual(['commander']);
   });

@@ -1,16 +1,16 @@
 // Each command is imported when it runs, so that none pays for the libraries of another.
-import { Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { reveal } from '../contracts/hidden-characters.js';
 import { loadEnvFile } from '../platform/config/env-file.js';
 import { VERSION } from '../platform/version.js';
 import { say } from './shared/terminal.js';
-import { duration, moment, repeated, wholeNumber, withoutValues } from './shared/usage.js';
+import { commander, duration, moment, repeated, wholeNumber, withoutValues } from './shared/usage.js';
 
 const ADMIN_NOTE = "\nPINFOLD_URL is the gateway's address, and PINFOLD_KEY an admin key or the operator key.";
 const DATABASE_NOTE = '\nIt works on the database directly, with the same settings as `pinfold serve`.';
 
 export function createProgram(): Command {
-  const program = new Command('pinfold')
+  const program = new commander.Command('pinfold')
     .description('An MCP gateway that pins tool contracts and refuses calls when they drift.')
     .version(VERSION)
     .exitOverride()
@@ -56,10 +56,10 @@ function upstreamCommand(...definition: Parameters<typeof command>): Command {
     .option('--upstream-header <Name=template>', "such as 'Authorization=Bearer {env:TOKEN}'; repeats", repeated)
     .option('--connect-timeout <duration>', 'keep trying the first connection for this long', duration, 0)
     .addOption(
-      new Option('--read-only <mode>', 'refuse mutation verbs in names, or tools without readOnlyHint').choices([
-        'heuristic',
-        'strict',
-      ]),
+      new commander.Option(
+        '--read-only <mode>',
+        'refuse mutation verbs in names, or tools without readOnlyHint',
+      ).choices(['heuristic', 'strict']),
     );
 }
 
@@ -89,7 +89,7 @@ function addUpstreamCommands(program: Command): void {
   )
     .option('--upstream <url>', 'also check that this server offers the tools')
     .option('--lock <file>', 'fail if a contract differs from this lock file, and print the diff')
-    .addOption(new Option('--write-lock <file>', 'write the contracts to a lock file').conflicts('lock'))
+    .addOption(new commander.Option('--write-lock <file>', 'write the contracts to a lock file').conflicts('lock'))
     .action(async (options) => (await import('./lint-upstream.js')).lintUpstream(options));
 }
 
@@ -142,7 +142,12 @@ function addAuditCommands(audit: Command): void {
     .option('--events', "list the tenant's changes instead of its calls")
     .action(async (options) => (await import('./audit/list.js')).listAudit(options));
   filteredCommand(audit, 'export', 'write out the call log', 'audit export --format csv --output calls.csv')
-    .addOption(new Option('--format <format>', 'the form').choices(['jsonl', 'csv']).default('jsonl').conflicts('json'))
+    .addOption(
+      new commander.Option('--format <format>', 'the form')
+        .choices(['jsonl', 'csv'])
+        .default('jsonl')
+        .conflicts('json'),
+    )
     .option('-o, --output <file>', 'write to this file instead of stdout')
     .action(async (options) => (await import('./audit/export.js')).exportAudit(options));
   adminCommand(audit, 'verify', 'check that no log entry was altered or removed', 'audit verify --tenant acme')

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Offer } from '../contracts/offer.js';
 import { readSettings, type Settings } from '../platform/config/settings.js';
 import { isLoopback } from '../platform/http/browser-rules.js';
@@ -31,6 +32,8 @@ export async function serveUpstream(options: Options): Promise<void> {
   if (lock) failOn(notLocked(options.lock!, lock, allowlist));
 
   const settings = settingsFor(options);
+  // V8 would grow its young generation to 32 MB, which is much for a process that runs beside each upstream.
+  setFlagsFromString('--semi-space-growth-factor=1');
   // Loading the gateway takes most of the start, so a slip in the flags is reported first.
   const { SingleUpstreamProxy } = await import('../app/proxy.js');
   const proxy = await SingleUpstreamProxy.create(settings, key, toStdout);

@@ -22,6 +22,12 @@ const YAML_OPTIONS = {
   prettyErrors: false,
 };
 
+/** What copying from a page leaves, and YAML would take for part of a key or a value. */
+const PASTE_SLIPS: [RegExp, string][] = [
+  [/^ *([\w.-]+:|-)?[^\S \t\n]/m, 'there is a no-break space here; use plain spaces'],
+  [/^```/m, 'a Markdown code fence was copied with the file'],
+];
+
 /** A YAML or JSON file: its value with every digit kept, and the line that each field stands on. */
 export class SourceFile {
   readonly value: unknown;
@@ -34,8 +40,10 @@ export class SourceFile {
     if (/\.json$/i.test(path)) parseJsonFile(path, text);
     this.document = parseDocument(text, { ...YAML_OPTIONS, lineCounter: this.lines });
     const [error] = [...this.document.errors, ...this.document.warnings];
-    const odd = /^ *[^\S \t\n]/m.exec(text);
-    if (odd) throw this.failureAt(odd.index, 'this line is indented with a no-break space; use plain spaces');
+    for (const [pattern, cause] of PASTE_SLIPS) {
+      const at = text.search(pattern);
+      if (at >= 0) throw this.failureAt(at, cause);
+    }
     if (error?.code === 'MULTIPLE_DOCS') throw this.failureAt(error.pos[0], 'a second document starts here; use one');
     if (error) throw this.failureAt(error.pos[0], error.message.replace(/(?<=[a-z]): .*/s, ''));
     if (this.document.contents === null) throw new Failure(`${path} is empty.`);

@@ -12,8 +12,11 @@ import { visibleJson } from '../shared/terminal.js';
 const VERSION = 1;
 const REMEDY = '`pinfold lint-upstream --write-lock` writes it again.';
 
+// Some editors and tools respell 1 as 1.0.
+const isThisVersion = (value: unknown) => (value instanceof ExactNumber ? Number(value.text) : value) === VERSION;
+
 const lockFile = z.object({
-  version: z.literal(VERSION, `must be ${VERSION}, the only one that this Pinfold reads`),
+  version: z.custom(isThisVersion, `must be ${VERSION}, the only one that this Pinfold reads`),
   tools: z.array(z.object({ name: z.string(), fingerprint: z.string(), contract: jsonObject })),
 });
 

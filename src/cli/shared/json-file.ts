@@ -6,6 +6,8 @@ const MAX_DEPTH = 1100;
 /** Slips that JSON does not allow, as they look once the strings are blanked. */
 const SLIPS: [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})/m, 'a merge conflict is not resolved'],
+  [/^```/m, 'a Markdown code fence was copied with it'],
+  [/\b(NaN|Infinity)\b/, 'JSON has no such number'],
   [/\/\/|\/\*|#/, 'JSON has no comments'],
   [/['‘’“”]/, 'JSON takes straight double quotes'],
   [/,(?=\s*[\]}])/, 'JSON has no comma before a closing bracket'],

@@ -11,7 +11,9 @@ const isTerminal = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.T
 
 function writeLine(stream: NodeJS.WriteStream, line = '', style?: Style): void {
   const coloured = style && isTerminal(stream) && !process.env.NO_COLOR;
-  stream.write(coloured ? `\x1b[${STYLES[style]}m${reveal(line)}\x1b[0m\n` : `${reveal(line)}\n`);
+  // Plain ASCII spares a short run the compiling of Unicode's character classes.
+  const text = /^[ -~]*$/.test(line) ? line : reveal(line);
+  stream.write(coloured ? `\x1b[${STYLES[style]}m${text}\x1b[0m\n` : `${text}\n`);
 }
 
 /** One line of a result, on stdout. */

@@ -1,5 +1,8 @@
-import { InvalidArgumentError } from 'commander';
+import { createRequire } from 'node:module';
 import { Failure } from '../../platform/failure.js';
+
+// Importing a CommonJS package makes Node scan its source for exports first, which would slow every command's start.
+export const commander = createRequire(import.meta.url)('commander') as typeof import('commander');
 
 /** The command line itself is wrong: exit code 2. */
 export class UsageError extends Failure {}
@@ -13,7 +16,7 @@ function millisecondsIn(text: string): number | undefined {
 }
 
 function refuse(advice: string): never {
-  throw new InvalidArgumentError(advice);
+  throw new commander.InvalidArgumentError(advice);
 }
 
 export const duration = (text: string): number =>
