@@ -140,6 +140,14 @@ describe('addresses', () => {
     expect((await save({ url: `${upstream.url}/` })).status).toBe(201);
   });
 
+  test('in a redirect are named without the session id', async () => {
+    const { upstream, tenant, save } = await setUp();
+    await ok(save());
+    upstream.intercept = ({ headers, response }) =>
+      response.writeHead(307, { location: `/moved/${headers['mcp-session-id']}` }).end();
+    expect((await tenant.call('echo')).body.detail).toContain('/moved/[redacted] ');
+  });
+
   test.each(['127.0.0.1', 'localhost', '2130706433', '0x7f.1', '[::ffff:127.0.0.1]'])(
     'that are private, such as %s, are refused to an admin',
     async (host) => {

@@ -37,6 +37,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   reader: BodyReader | undefined;
   over = false;
   private controller: Dispatcher.DispatchController | undefined;
+  private sessionId: string | undefined;
   private bytes = 0;
 
   /** Throws an UpstreamError if the target's spans don't resolve. */
@@ -57,7 +58,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return this.reader instanceof EventStreamReader;
   }
 
-  send({ method, headers, body }: Outgoing): void {
+  send({ method, headers, body, sessionId }: Outgoing): void {
+    this.sessionId = sessionId;
     const { origin, path, headers: own } = this.endpoint;
     const options = { origin, path, method, body, headers: own.concat(headers), headersTimeout: 0, bodyTimeout: 0 };
     this.wire.egress.dispatcher(this.target.authority).dispatch(options, this);
@@ -78,7 +80,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.headers = headers;
     if (status >= 300 && status < 400 && headers.location) {
       const { origin, path, credentials } = this.endpoint;
-      return this.fail(new Redirected(status, String(headers.location), origin + path, credentials));
+      const hidden = credentials.concat(this.sessionId ?? []);
+      return this.fail(new Redirected(status, String(headers.location), origin + path, hidden));
     }
     const onText = (text: string) => this.over || this.receiver.onText?.(text);
     const isEventStream = /^text\/event-stream/i.test(String(headers['content-type']));

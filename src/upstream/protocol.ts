@@ -25,6 +25,8 @@ export interface Outgoing {
   method: 'POST' | 'GET' | 'DELETE';
   headers: string[];
   body?: string;
+  /** The one in the headers, which errors must not repeat. */
+  sessionId?: string;
 }
 
 // A shared session can't tell whose call a server's request belongs to, so it declares no capabilities.
@@ -44,7 +46,7 @@ function headersOf({ version, sessionId }: Terms, accept: string): string[] {
 export function post(terms: Terms, message: object): Outgoing {
   const headers = headersOf(terms, 'application/json, text/event-stream');
   headers.push('content-type', 'application/json');
-  return { method: 'POST', headers, body: stringifyJson({ jsonrpc: '2.0', ...message }) };
+  return { method: 'POST', headers, body: stringifyJson({ jsonrpc: '2.0', ...message }), sessionId: terms.sessionId };
 }
 
 /** A request that wants progress uses its id as the token. */
@@ -64,7 +66,7 @@ export function listen(terms: Terms, lastEventId?: string): Outgoing {
   }
   const headers = headersOf(terms, 'text/event-stream');
   if (lastEventId) headers.push('last-event-id', lastEventId);
-  return { method: 'GET', headers };
+  return { method: 'GET', headers, sessionId: terms.sessionId };
 }
 
 export function goodbye(terms: Terms): Outgoing {
