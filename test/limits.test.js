@@ -1,8 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { createTenant, startGateway } from './support/gateway.js';
+import { ok } from './support/http.js';
 import { rpc } from './support/mcp.js';
 import { beginRequest } from './support/raw.js';
-import { startUpstream } from './support/upstream.js';
+import { startUpstream, tool } from './support/upstream.js';
 
 // The limits on what an upstream sends are in upstream-limits.test.js, and the calls in flight in isolation.test.js.
 
@@ -91,4 +92,15 @@ test('a tenant has 50 upstreams and no more', async () => {
     Array(3).fill({ status: 422, text: expect.stringContaining('PINFOLD_MAX_UPSTREAMS') }),
   );
   expect((await save(answers.findIndex(({ status }) => status === 201))).status).toBe(200);
+});
+
+test('an allowlist has 1,000 tools and no more', async () => {
+  const large = await startUpstream({ tools: Array.from({ length: 1001 }, (_, at) => tool(`tool-${at}`)) });
+  const names = large.tools.map(({ name }) => name);
+  const owner = await createTenant(gateway, { upstream: large, allowlist: names.slice(1) });
+  const { status, text } = await owner.admin.put('/upstreams/main/allowlist', { allowlist: names });
+  await large.close();
+
+  expect([status, text]).toEqual([422, expect.stringContaining('PINFOLD_MAX_ALLOWLIST')]);
+  expect((await ok(owner.rpc('tools/list'))).result.tools).toHaveLength(1000);
 });
