@@ -2,7 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { CallerPaths } from '../platform/http/caller-paths.js';
 import { SLUG } from '../platform/http/fields.js';
 import { notFound, Problem } from '../platform/http/problem.js';
-import type { Tenant } from '../tenants/rules/state.js';
+import type { Actor } from '../platform/log/entry.js';
+import type { Key, Tenant } from '../tenants/rules/state.js';
 import { Tenants } from '../tenants/tenants.js';
 import type { Caller, Credential } from './caller.js';
 import { hashKey, liveKey } from './keys.js';
@@ -65,25 +66,15 @@ export class Callers {
   }
 
   private callerFor(tenant: Tenant, credential: Credential): Caller | undefined {
-    const base = { role: 'caller', slug: tenant.slug, tenant, credential } as const;
-    if (this.paths.onlyTenant && tenant.keys.size === 0) return { ...base, actor: ANONYMOUS, identity: ANONYMOUS.id };
+    if (this.paths.onlyTenant && tenant.keys.size === 0) return callerAs(tenant, credential, ANONYMOUS);
     if (credential.kind === 'none') return undefined;
     if (credential.kind === 'token') {
       const { subject, client, expiresAt, trust } = credential;
       if (!tenant.oauth || trustOf(tenant.oauth) !== trust || expiresAt <= Date.now()) return undefined;
-      const identity = `oauth:${subject}`;
-      return { ...base, identity, actor: { id: identity, name: client ?? subject, subject } };
+      return callerAs(tenant, credential, { id: `oauth:${subject}`, name: client ?? subject, subject });
     }
     const key = liveKey(tenant, credential.hash);
-    if (key?.role !== 'caller') return undefined;
-    const { id, name, tools, callsPerMinute } = key;
-    return {
-      ...base,
-      identity: id,
-      actor: { id, name },
-      tools: tools ?? undefined,
-      callsPerMinute: callsPerMinute ?? undefined,
-    };
+    return key?.role === 'caller' ? callerAs(tenant, credential, { id: key.id, name: key.name }, key) : undefined;
   }
 
   /** The same answer whether or not the tenant exists or has an issuer. */
@@ -91,6 +82,11 @@ export class Callers {
     const hasMetadata = !this.paths.onlyTenant && SLUG.test(slug);
     return unauthorized(presented, hasMetadata ? this.tokens.metadataUrl(slug) : undefined);
   }
+}
+
+function callerAs(tenant: Tenant, credential: Credential, actor: Actor, key?: Key): Caller {
+  const [tools, callsPerMinute] = [key?.tools ?? undefined, key?.callsPerMinute ?? undefined];
+  return { role: 'caller', slug: tenant.slug, tenant, credential, actor, identity: actor.id, tools, callsPerMinute };
 }
 
 function keyCredential(bearer: string | undefined): Credential {

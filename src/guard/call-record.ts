@@ -11,6 +11,8 @@ import type { Outcome, Refusal, ToolCall } from './outcome.js';
 /** The tenant changed before the entry was stored, so the call must be decided again. */
 export const STALE = Symbol('stale');
 
+type Ending = Pick<CallData, 'reason' | 'detail' | 'outcome'>;
+
 /** One call's entries in the audit. `data` gathers what the phases find. */
 export class CallRecord {
   readonly startedAt = performance.now();
@@ -40,7 +42,7 @@ export class CallRecord {
   /** False if the tenant has changed. */
   async admit(): Promise<boolean> {
     const { tenant, actor } = this.caller;
-    const draft = { type: 'call.admitted', actor, data: { ...this.data } };
+    const draft = { type: 'call.admitted', actor, data: this.entryData({}) };
     return (this.admitted = await this.log.appendAudit(tenant.slug, draft, tenant.version));
   }
 
@@ -60,16 +62,34 @@ export class CallRecord {
   }
 
   /** For an entry that the caller does not wait for. */
-  close(type: 'call.completed' | 'call.rejected', data: Partial<CallData>): void {
-    this.log.appendAuditSoon(this.caller.tenant.slug, this.closing(type, data));
+  close(type: 'call.completed' | 'call.rejected', ending: Ending): void {
+    this.log.appendAuditSoon(this.caller.tenant.slug, this.closing(type, ending));
   }
 
   refused(refusal: Refusal): Outcome {
     return { kind: 'refused', callId: this.data.callId, ...refusal };
   }
 
-  private closing(type: string, data: Partial<CallData>) {
+  private closing(type: string, ending: Ending) {
     const durationMs = Math.round(performance.now() - this.startedAt);
-    return { type, actor: this.caller.actor, data: { ...this.data, ...data, durationMs } };
+    return { type, actor: this.caller.actor, data: this.entryData(ending, durationMs) };
+  }
+
+  /** Spelled out, because a spread that adds fields showed in the profile. */
+  private entryData({ reason, detail, outcome }: Ending, durationMs?: number): CallData {
+    const { callId, tool, upstream, argumentsHash, pinnedFingerprint, observedFingerprint, checkAgeMs } = this.data;
+    return {
+      callId,
+      tool,
+      upstream,
+      argumentsHash,
+      pinnedFingerprint,
+      observedFingerprint,
+      checkAgeMs,
+      reason,
+      detail,
+      outcome,
+      durationMs,
+    };
   }
 }

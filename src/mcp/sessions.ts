@@ -21,8 +21,8 @@ const MAX_REMEMBERED = 10_000;
 @Injectable()
 export class Sessions implements OnModuleInit {
   private readonly ended = new Set<string>();
-  /** When the shared store was last asked about each session. */
-  private readonly checkedAt = new Map<string, number>();
+  /** By id: whom its signature was found to name, and when the shared store was last asked about it. */
+  private readonly checked = new Map<string, { tenant: string; identity: string; at: number }>();
 
   constructor(
     private readonly keyring: Keyring,
@@ -41,9 +41,15 @@ export class Sessions implements OnModuleInit {
   /** The session's name, if this caller was given the id and has not ended it. */
   async resume(caller: Caller, id: string): Promise<string | undefined> {
     const name = id.slice(0, NAME_LENGTH);
-    if (id[NAME_LENGTH] !== '.') return undefined;
-    if (!this.keyring.verify(PURPOSE, binding(caller, name), id.slice(NAME_LENGTH + 1))) return undefined;
-    if (Date.now() - (this.checkedAt.get(name) ?? 0) > TRUSTED_FOR_MS) await this.lookUp(name);
+    const { tenant, identity } = caller;
+    const last = this.checked.get(id);
+    if (last?.tenant !== tenant.slug || last.identity !== identity || Date.now() - last.at > TRUSTED_FOR_MS) {
+      if (id[NAME_LENGTH] !== '.') return undefined;
+      if (!this.keyring.verify(PURPOSE, binding(caller, name), id.slice(NAME_LENGTH + 1))) return undefined;
+      if (await this.coordination.get(endedKey(name)).catch(() => undefined)) this.noteEnded(name);
+      if (this.checked.size >= MAX_REMEMBERED) this.checked.clear();
+      this.checked.set(id, { tenant: tenant.slug, identity, at: Date.now() });
+    }
     return this.hasEnded(name) ? undefined : name;
   }
 
@@ -56,12 +62,6 @@ export class Sessions implements OnModuleInit {
     const spent = await this.coordination.take([quota], ENDED_FOR_MS);
     if (!spent) await this.coordination.set(endedKey(name), '1', ENDED_FOR_MS).catch(() => undefined);
     await this.coordination.publish(CHANNEL, name);
-  }
-
-  private async lookUp(name: string): Promise<void> {
-    if (await this.coordination.get(endedKey(name)).catch(() => undefined)) this.noteEnded(name);
-    if (this.checkedAt.size >= MAX_REMEMBERED) this.checkedAt.clear();
-    this.checkedAt.set(name, Date.now());
   }
 
   private noteEnded(name: string): void {

@@ -8,7 +8,8 @@ const MAX_PATIENCE_MS = 1000;
 /** The lists of one target. Those who ask while one is in flight share the next, so none trusts a list older than itself. */
 export class ListQueue {
   private inFlight = 0;
-  private next: { listing: Promise<Listing>; start: () => void } | undefined;
+  private next: Promise<Listing> | undefined;
+  private release: (() => void) | undefined;
   private failures = 0;
   private backoff: { until: number; cause: UpstreamError } | undefined;
   /** How long the next list waits for a stalled one, before it leaves beside it. */
@@ -22,19 +23,21 @@ export class ListQueue {
   }
 
   list(): Promise<Listing> {
-    if (this.next) return this.next.listing;
-    if (this.inFlight === 0) return this.run();
-    let start!: () => void;
+    if (this.next) return this.next;
     const listing = new Promise<Listing>((resolve) => {
-      const timer = setTimeout(() => start(), this.patienceMs);
-      start = () => {
+      const timer = this.inFlight > 0 ? setTimeout(() => this.release?.(), this.patienceMs) : undefined;
+      this.release = () => {
         clearTimeout(timer);
-        this.next = undefined;
-        resolve(this.run());
+        this.release = undefined;
+        // It leaves at the end of this turn, so that a whole burst of calls shares it.
+        setImmediate(() => {
+          this.next = undefined;
+          resolve(this.run());
+        });
       };
     });
-    this.next = { listing, start };
-    return listing;
+    if (this.inFlight === 0) this.release?.();
+    return (this.next = listing);
   }
 
   private async run(): Promise<Listing> {
@@ -53,7 +56,7 @@ export class ListQueue {
       throw error;
     } finally {
       this.inFlight--;
-      this.next?.start();
+      this.release?.();
     }
   }
 
