@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createProgram } from './cli/program.js';
-import { exitWhenWritten, say, tolerateClosedPipes } from './cli/shared/terminal.js';
-import { commander, UsageError } from './cli/shared/usage.js';
+import { exitWhenWritten, say, tolerateClosedPipes } from './cli/common/terminal.js';
+import { commander, UsageError } from './cli/common/usage.js';
 import { Failure } from './platform/failure.js';
 
 tolerateClosedPipes();

@@ -1,7 +1,7 @@
 // Offline, this must load no library: it runs in hooks and in CI, where start-up is all of its cost.
 import { allowlistOf, type UpstreamOptions } from './proxy/options.js';
-import { print } from './shared/terminal.js';
-import { UsageError } from './shared/usage.js';
+import { print } from './common/terminal.js';
+import { UsageError } from './common/usage.js';
 
 type Options = Omit<UpstreamOptions, 'upstream'> & { upstream?: string; writeLock?: string };
 

@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import { reveal } from '../contracts/hidden-characters.js';
 import { loadEnvFile } from '../platform/config/env-file.js';
 import { VERSION } from '../platform/version.js';
-import { say } from './shared/terminal.js';
-import { commander, duration, moment, repeated, wholeNumber, withoutValues } from './shared/usage.js';
+import { say } from './common/terminal.js';
+import { commander, duration, moment, repeated, wholeNumber, withoutValues } from './common/usage.js';
 
 const ADMIN_NOTE = "\nPINFOLD_URL is the gateway's address, and PINFOLD_KEY an admin key or the operator key.";
 const DATABASE_NOTE = '\nIt works on the database directly, with the same settings as `pinfold serve`.';

@@ -8,7 +8,7 @@ import { type Lock, notLocked, readLock } from './proxy/lock-file.js';
 import { allowlistOf, failOn, type UpstreamOptions } from './proxy/options.js';
 import { argumentPinsFrom, parsePinFlags, type PinFlag, schemaOfArgument } from './proxy/pin-flags.js';
 import { keyFrom, settingsFrom } from './proxy/upstream-flags.js';
-import { say, visibleJson } from './shared/terminal.js';
+import { say, visibleJson } from './common/terminal.js';
 
 interface Options extends UpstreamOptions {
   pin?: string[];

@@ -1,9 +1,9 @@
 import { Failure } from '../../platform/failure.js';
 import type { UpstreamView } from '../../tenants/upstream-views.js';
-import { AdminClient, type AdminOptions, ApiRefusal, tenantPath } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { counted, print, say, withProgress } from '../shared/terminal.js';
-import { UsageError } from '../shared/usage.js';
+import { AdminClient, type AdminOptions, ApiRefusal, tenantPath } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { counted, print, say, withProgress } from '../common/terminal.js';
+import { UsageError } from '../common/usage.js';
 import { readConfig, type TenantConfig, upstreamField } from './config.js';
 import { faultsOfMovedTools } from './moved-tools.js';
 import { type LiveTenant, planTenant, type Step } from './plan.js';

@@ -1,5 +1,5 @@
 import type { UpstreamView } from '../../tenants/upstream-views.js';
-import { type AdminClient, ApiRefusal, tenantPath } from '../shared/admin-client.js';
+import { type AdminClient, ApiRefusal, tenantPath } from '../common/admin-client.js';
 import { type TenantConfig, upstreamField } from './config.js';
 import type { LiveTenant } from './plan.js';
 import type { Fault } from './source-file.js';

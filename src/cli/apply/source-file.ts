@@ -3,7 +3,7 @@ import { canonicalJson } from '../../contracts/canonical.js';
 import { Failure, messageOf } from '../../platform/failure.js';
 import { ExactNumber } from '../../platform/json/json.js';
 import { readTextFile } from '../../platform/text-file.js';
-import { parseJsonFile } from '../shared/json-file.js';
+import { parseJsonFile } from '../common/json-file.js';
 
 export type FieldPath = PropertyKey[];
 

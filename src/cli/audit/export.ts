@@ -3,8 +3,8 @@ import { createWriteStream, type WriteStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { codeOf, Failure } from '../../platform/failure.js';
-import { AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
-import { say, visibleJson, withProgress } from '../shared/terminal.js';
+import { AdminClient, type AdminOptions, tenantPath } from '../common/admin-client.js';
+import { say, visibleJson, withProgress } from '../common/terminal.js';
 import type { Filters } from './list.js';
 
 interface Options extends AdminOptions, Filters {

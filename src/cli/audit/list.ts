@@ -1,8 +1,8 @@
 import type { JsonObject } from '../../platform/json/json.js';
 import type { Entry } from '../../platform/log/entry.js';
-import { AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { print, printTable, withProgress } from '../shared/terminal.js';
+import { AdminClient, type AdminOptions, tenantPath } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { print, printTable, withProgress } from '../common/terminal.js';
 
 export type Filters = Partial<Record<'type' | 'reason' | 'upstream' | 'tool' | 'callId' | 'since' | 'until', string>>;
 

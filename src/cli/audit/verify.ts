@@ -1,7 +1,7 @@
 import type { Head, Stream } from '../../platform/log/entry.js';
-import { AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { print, withProgress } from '../shared/terminal.js';
+import { AdminClient, type AdminOptions, tenantPath } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { print, withProgress } from '../common/terminal.js';
 
 interface Options extends AdminOptions {
   eventsHead?: string;

@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import { FINGERPRINT } from '../../contracts/contract.js';
 import { Failure } from '../../platform/failure.js';
-import { AdminClient, tenantPath } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { print, say } from '../shared/terminal.js';
-import { UsageError } from '../shared/usage.js';
+import { AdminClient, tenantPath } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { print, say } from '../common/terminal.js';
+import { UsageError } from '../common/usage.js';
 import { currentFingerprint, type Drift, openDrifts, printDrift, type Selection } from './open-drifts.js';
 
 interface Options extends Selection {

@@ -1,6 +1,6 @@
-import { AdminClient, type AdminOptions } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { print, printTable } from '../shared/terminal.js';
+import { AdminClient, type AdminOptions } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { print, printTable } from '../common/terminal.js';
 import { type Drift, openDrifts } from './open-drifts.js';
 
 export async function listDrifts(options: AdminOptions): Promise<void> {

@@ -1,9 +1,9 @@
 import type { Snapshot } from '../../contracts/contract.js';
 import type { Change, Risk } from '../../contracts/diff.js';
 import { Failure } from '../../platform/failure.js';
-import { type AdminClient, type AdminOptions, tenantPath } from '../shared/admin-client.js';
-import { printChanges } from '../shared/print-changes.js';
-import { counted, withProgress, type Writer } from '../shared/terminal.js';
+import { type AdminClient, type AdminOptions, tenantPath } from '../common/admin-client.js';
+import { printChanges } from '../common/print-changes.js';
+import { counted, withProgress, type Writer } from '../common/terminal.js';
 
 export interface Drift {
   tenant: string;

@@ -1,6 +1,6 @@
-import { AdminClient } from '../shared/admin-client.js';
-import { printJson } from '../shared/print-json.js';
-import { print } from '../shared/terminal.js';
+import { AdminClient } from '../common/admin-client.js';
+import { printJson } from '../common/print-json.js';
+import { print } from '../common/terminal.js';
 import { currentFingerprint, openDrifts, printDrift, type Selection } from './open-drifts.js';
 
 export async function showDrifts(selection: Selection): Promise<void> {

@@ -6,8 +6,8 @@ import { codeOf, Failure } from '../../platform/failure.js';
 import { ExactNumber, isJsonObject, type Json, stringifyJson } from '../../platform/json/json.js';
 import { jsonObject } from '../../platform/json/schemas.js';
 import { readTextFile } from '../../platform/text-file.js';
-import { parseJsonFile } from '../shared/json-file.js';
-import { visibleJson } from '../shared/terminal.js';
+import { parseJsonFile } from '../common/json-file.js';
+import { visibleJson } from '../common/terminal.js';
 
 const VERSION = 1;
 const REMEDY = '`pinfold lint-upstream --write-lock` writes it again.';

@@ -1,6 +1,6 @@
 import { type ReadOnlyMode, validateAllowlist } from '../../contracts/allowlist.js';
 import { Failure } from '../../platform/failure.js';
-import { UsageError } from '../shared/usage.js';
+import { UsageError } from '../common/usage.js';
 
 /** What `serve-upstream` and `lint-upstream` share. */
 export interface UpstreamOptions {

@@ -1,6 +1,6 @@
 import type { Contract } from '../../contracts/contract.js';
 import { isJsonObject, type Json, type JsonObject, parseJson } from '../../platform/json/json.js';
-import { UsageError } from '../shared/usage.js';
+import { UsageError } from '../common/usage.js';
 
 export interface PinFlag {
   tool: string;

@@ -3,7 +3,7 @@ import { type UpstreamSettings, upstreamSettings } from '../../tenants/rules/ups
 import { HEADER_NAME, parseHttpUrl } from '../../upstream/endpoint.js';
 import { isSpan, parseTemplate, readSpan, type Template, TemplateError } from '../../upstream/template.js';
 import { UpstreamError } from '../../upstream/types.js';
-import { UsageError } from '../shared/usage.js';
+import { UsageError } from '../common/usage.js';
 import type { UpstreamOptions } from './options.js';
 
 // No message here repeats a flag's value, which may be a pasted credential.

@@ -1,4 +1,4 @@
-// Times the console in Chromium with 500 tools and 100,000 audit entries. After a build: node console/measure.js
+// Times the console in Chromium with 500 tools and 100,000 audit entries. After a build: node bench/console.js
 import { openDataKeys } from '../dist/platform/database/data-keys.js';
 import { Keyring } from '../dist/platform/keyring.js';
 import { chain, emptyHead, HEAD_PURPOSE, headText } from '../dist/platform/log/entry.js';
