@@ -2,7 +2,7 @@ import { drive } from './load.js';
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 2);
-const WARM_UP_SECONDS = 3;
+const WARM_UP_SECONDS = 6;
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 

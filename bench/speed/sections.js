@@ -61,7 +61,7 @@ export async function upstreams(rig) {
     'a 20 ms tool, directly': [{ url: rig.upstream({ callMs: 20 }) }],
     'a 20 ms tool': await through({ callMs: 20 }),
   };
-  await drive(subjects['an instant list of 20 tools'], { seconds: 3 });
+  await drive(subjects['an instant list of 20 tools'], { seconds: 8 });
   const results = await interleave(subjects, { warmUp: 0.5 });
   printTable(
     'Other upstreams, 32 callers',
@@ -108,7 +108,7 @@ export async function neighbour(rig) {
   const gateway = await rig.gateway();
   const quiet = [overMcp(await rig.tenant(gateway))];
   const noisy = overMcp(await rig.tenant(gateway, { hang: 1 }));
-  await drive(quiet, { seconds: 3 });
+  await drive(quiet, { seconds: 8 });
   const flooders = await Promise.all(Array.from({ length: 600 }, () => connect(noisy)));
 
   let [flooding, over, refused] = [false, false, 0];
