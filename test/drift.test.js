@@ -68,6 +68,7 @@ describe('a changed contract', () => {
     expect(await codeOf(tenant.call('echo'))).toBe('drift');
 
     upstream.change('echo', tool('echo'));
+    await ok(tenant.admin.put('/upstreams/main/allowlist', { allowlist: ['echo'] }));
     expect(await codeOf(tenant.on(suite.second).call('echo'))).toBe('drift');
     expect(await tenant.drifts()).toMatchObject([{ reverted: true }]);
     await upstream.close();

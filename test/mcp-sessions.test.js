@@ -60,8 +60,11 @@ describe('a session', () => {
 
   test('is bound to its tenant and its key', async () => {
     const session = await openSession(tenant);
-    expect(await pingStatus(tenant.as((await newKey()).key), session)).toBe(404);
-    expect(await pingStatus(await createTenant(gateway), session)).toBe(404);
+    for (const stranger of [tenant.as((await newKey()).key), await createTenant(gateway)]) {
+      // Just after its owner has used it, when the replica remembers it as good.
+      expect(await pingStatus(tenant, session)).toBe(200);
+      expect(await pingStatus(stranger, session)).toBe(404);
+    }
     const altered = session['mcp-session-id'].replace(/^./, (first) => (first === 'a' ? 'b' : 'a'));
     expect(await pingStatus(tenant, { 'mcp-session-id': altered })).toBe(404);
   });
