@@ -7,6 +7,8 @@ import { logger } from '../platform/logger.js';
 export async function serve(): Promise<void> {
   // On a machine with memory to spare, V8 lets the heap reach four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=30');
+  // After one burst of calls, V8 would make every later call's objects in the old heap, where they cost far more to free.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const gateway = await createGateway();
   gateway.stopOnSignal();
   await gateway.listen();

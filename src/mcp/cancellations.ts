@@ -1,6 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Coordination } from '../platform/coordination/coordination.js';
 import { stringifyJson } from '../platform/json/json.js';
+import { TransientMap } from '../platform/transient-map.js';
 import type { Cancellation } from '../upstream/types.js';
 import type { Exchange } from './exchange.js';
 import type { Id } from './json-rpc.js';
@@ -13,7 +14,7 @@ const MAX_KEY_LENGTH = 2048;
 @Injectable()
 export class Cancellations implements OnModuleInit {
   /** Callers that share a key and have no session may use one id at the same time. */
-  private readonly running = new Map<string, Set<Cancellation>>();
+  private readonly running = new TransientMap<string, Cancellation[]>();
 
   constructor(private readonly coordination: Coordination) {}
 
@@ -21,18 +22,18 @@ export class Cancellations implements OnModuleInit {
     return this.coordination.subscribe(CHANNEL, (key) => {
       const calls = this.running.get(key);
       // With several, there is no telling whose call is meant.
-      if (calls?.size === 1) for (const call of calls) call.cancel();
+      if (calls?.length === 1) calls[0]!.cancel();
     });
   }
 
   /** Returns what to call when the call has ended. */
   track(exchange: Exchange, id: Id, cancellation: Cancellation): () => void {
     const key = keyOf(exchange, id);
-    const calls = this.running.get(key) ?? new Set();
-    this.running.set(key, calls.add(cancellation));
+    const calls = this.running.get(key) ?? [];
+    if (calls.push(cancellation) === 1) this.running.set(key, calls);
     return () => {
-      calls.delete(cancellation);
-      if (calls.size === 0) this.running.delete(key);
+      if (calls.length === 1) this.running.delete(key);
+      else calls.splice(calls.indexOf(cancellation), 1);
     };
   }
 

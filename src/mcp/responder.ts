@@ -1,5 +1,6 @@
 import type { FastifyReply } from 'fastify';
 import type { OutgoingHttpHeaders } from 'node:http';
+import { JSON_TYPE } from '../platform/http/http-server.js';
 import { type Problem, sendProblem } from '../platform/http/problem.js';
 import type { SlowReaders } from '../rest/slow-readers.js';
 
@@ -55,7 +56,7 @@ export class Responder {
     clearTimeout(this.timer);
     if (this.denial) void sendProblem(this.reply, this.denial);
     else if (json === undefined) void this.reply.code(status).send();
-    else void this.reply.code(status).type('application/json').send(json);
+    else void this.reply.code(status).type(JSON_TYPE).send(json);
     this.slowReaders.watch(this.tenant, this.reply.raw);
   }
 

@@ -4,7 +4,7 @@ import { type Caller, callerOf, toolsFor } from '../access/caller.js';
 import { Guard } from '../guard/guard.js';
 import { Settings } from '../platform/config/settings.js';
 import { CallerPaths } from '../platform/http/caller-paths.js';
-import { HttpServer } from '../platform/http/http-server.js';
+import { HttpServer, JSON_TYPE } from '../platform/http/http-server.js';
 import { Problem } from '../platform/http/problem.js';
 import { parseBody } from '../platform/http/validation.pipe.js';
 import { isJsonObject, type JsonObject, stringifyJson } from '../platform/json/json.js';
@@ -91,7 +91,7 @@ export class RestRoutes implements OnModuleInit {
   }
 
   private send(reply: FastifyReply, tenant: string, json: string): FastifyReply {
-    void reply.type('application/json').send(json);
+    void reply.type(JSON_TYPE).send(json);
     this.slowReaders.watch(tenant, reply.raw);
     return reply;
   }

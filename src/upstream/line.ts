@@ -1,4 +1,5 @@
 import { isJsonObject, type Json } from '../platform/json/json.js';
+import { TransientMap } from '../platform/transient-map.js';
 import { messageTooLarge, sendNotice, type Wire } from './exchange.js';
 import { type Message, parseMessages } from './message.js';
 import { PendingRequest, type Question, type Reply } from './pending-request.js';
@@ -11,7 +12,7 @@ const MAX_ID_LENGTH = 1024;
 
 /** JSON-RPC with one upstream under one set of terms. An answer is matched only among this line's own requests. */
 export class Line {
-  readonly pending = new Map<string, PendingRequest>();
+  readonly pending = new TransientMap<string, PendingRequest>();
   /** How often the standalone stream has opened, on any replica. */
   streamOpenings = 0;
   /** Whether an answer has ever come outside its request's response. */

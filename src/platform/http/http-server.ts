@@ -7,6 +7,8 @@ import { BrowserRules } from './browser-rules.js';
 import { Problem, sendProblem } from './problem.js';
 import { toProblem } from './to-problem.js';
 
+export const JSON_TYPE = 'application/json; charset=utf-8';
+
 const EXPOSED_HEADERS = 'Mcp-Session-Id, MCP-Protocol-Version, WWW-Authenticate, Retry-After, ETag';
 /** Probes come by whatever name the orchestrator has for the machine. */
 const PROBES = new Set(['/healthz', '/readyz']);
@@ -31,7 +33,10 @@ export class HttpServer {
     });
     this.fastify = this.adapter.getInstance<FastifyInstance>();
     this.fastify.removeAllContentTypeParsers();
-    this.fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+    // Fastify caches the parser only of a type that is named.
+    for (const type of ['application/json', '*']) {
+      this.fastify.addContentTypeParser(type, { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+    }
     this.fastify.setReplySerializer((payload) => stringifyJson(payload));
 
     const rules = new BrowserRules(settings);

@@ -1,4 +1,4 @@
-import { endOfNumber, endOfString } from './scan.js';
+import { closes, endOfNumber, endOfString, opens, QUOTE, startsNumber } from './scan.js';
 import { Splicer } from './splicer.js';
 import { isStandIn, StandIns } from './stand-ins.js';
 
@@ -79,14 +79,14 @@ function setNumbersAside(text: string, maxDepth: number): StandIns<Json> | undef
   let standIns: StandIns<Json> | undefined;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
-    const char = text[at] as string;
-    if (char === '"') {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) {
       at = endOfString(text, at) - 1;
-    } else if (char === '{' || char === '[') {
+    } else if (opens(code)) {
       if (++depth > maxDepth) throw new JsonError('depth', `is nested deeper than the limit of ${maxDepth} levels`);
-    } else if (char === '}' || char === ']') {
+    } else if (closes(code)) {
       depth--;
-    } else if (char === '-' || (char >= '0' && char <= '9')) {
+    } else if (startsNumber(code)) {
       const digits = text.slice(at, endOfNumber(text, at));
       const number = Number(digits);
       const survives = String(number) === digits;

@@ -1,4 +1,14 @@
-const BACKSLASH = 0x5c;
+const codeOf = (char: string) => char.charCodeAt(0);
+
+export const QUOTE = codeOf('"');
+const BACKSLASH = codeOf('\\');
+const COLON = codeOf(':');
+const COMMA = codeOf(',');
+const CLOSING_BRACE = codeOf('}');
+
+export const opens = (code: number) => code === 0x7b || code === 0x5b;
+export const closes = (code: number) => code === 0x7d || code === 0x5d;
+export const startsNumber = (code: number) => code === 0x2d || (code >= 0x30 && code <= 0x39);
 
 /** The index after the string that opens at `start`, or the end of the text if it never closes. */
 export function endOfString(text: string, start: number): number {
@@ -23,21 +33,26 @@ export function memberTexts(text: string): Map<string, string> {
   let key: string | undefined;
   let valueStart = 0;
   for (let at = 0; at < text.length; at++) {
-    const char = text[at];
-    if (char === '"') {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) {
       const end = endOfString(text, at);
-      key ??= JSON.parse(text.slice(at, end)) as string;
+      key ??= stringAt(text, at, end);
       at = end - 1;
-    } else if (depth === 1 && char === ':') {
+    } else if (depth === 1 && code === COLON) {
       valueStart = at + 1;
-    } else if (depth === 1 && (char === ',' || char === '}')) {
+    } else if (depth === 1 && (code === COMMA || code === CLOSING_BRACE)) {
       if (key !== undefined) members.set(key, text.slice(valueStart, at).trim());
       key = undefined;
-    } else if (char === '{' || char === '[') {
+    } else if (opens(code)) {
       depth++;
-    } else if (char === '}' || char === ']') {
+    } else if (closes(code)) {
       depth--;
     }
   }
   return members;
+}
+
+function stringAt(text: string, start: number, end: number): string {
+  const written = text.slice(start + 1, end - 1);
+  return written.includes('\\') ? (JSON.parse(`"${written}"`) as string) : written;
 }

@@ -1,7 +1,7 @@
 import type { Pool, PoolClient } from 'pg';
 import { inTransaction } from '../database/database.js';
 import type { Keyring } from '../keyring.js';
-import { chain, type Draft, filterValue, type Head } from './entry.js';
+import { chain, type Draft, filterValue, type Head, type Link } from './entry.js';
 import { type HeadRow, headToFollow, idleLimit, signHead } from './heads.js';
 
 export interface Pending {
@@ -38,6 +38,17 @@ const CLOSED_CALLS = `SELECT call_id FROM audit WHERE call_id = ANY($1) AND type
 const NONE: ReadonlySet<Pending> = new Set();
 
 const callOf = ({ draft }: Pending) => filterValue((draft.data as { callId?: string }).callId);
+
+const field = (value: unknown) => filterValue(value) ?? '';
+
+/** JSON text and filter values hold no tab or line feed, so a batch travels as one string that needs no escaping. */
+function linesOf(links: Link[]): string {
+  const lines = links.map(({ draft: { type, data }, hash, text }) => {
+    const { reason, upstream, tool, callId } = data as Record<string, unknown>;
+    return `${type}\t${field(reason)}\t${field(upstream)}\t${field(tool)}\t${field(callId)}\t${hash}\t${text}`;
+  });
+  return lines.join('\n');
+}
 
 /** One tenant's rows in the audit table. It appends against the head it last saw, and locks only after a conflict. */
 export class AuditTable {
@@ -91,12 +102,7 @@ export class AuditTable {
       batch.map(({ draft }) => draft),
     );
     let oldestVersion = Infinity;
-    // JSON text and filter values hold no tab or line feed, so the batch travels as one string that needs no escaping.
-    const lines = links.map(({ hash, draft, text }, index) => {
-      oldestVersion = Math.min(oldestVersion, batch[index]!.version ?? Infinity);
-      const { reason, upstream, tool, callId } = draft.data as Record<string, unknown>;
-      return [draft.type, ...[reason, upstream, tool, callId].map(filterValue), hash, text].join('\t');
-    });
+    for (const { version = Infinity } of batch) oldestVersion = Math.min(oldestVersion, version);
 
     const { seq, hash, at } = links.at(-1)!;
     const head = { seq, hash, at };
@@ -105,7 +111,7 @@ export class AuditTable {
     const { rowCount } = await via.query({
       name: 'audit-append',
       text: APPEND,
-      values: [this.tenant, after.seq, version, seq, hash, at, signature, lines.join('\n'), lockedHash ?? after.hash],
+      values: [this.tenant, after.seq, version, seq, hash, at, signature, linesOf(links), lockedHash ?? after.hash],
     });
     return rowCount ? head : undefined;
   }

@@ -64,10 +64,11 @@ export function headText(tenant: string, stream: Stream, head: Pick<Head, 'seq' 
 
 /** At three bytes a character, this still fits the 2,704 bytes of an index row. */
 const MAX_FILTER_LENGTH = 800;
+const PLAIN = /^[\w.-]*$/;
 
 /** A value as a filter column holds it: escaped as in JSON, as PostgreSQL's text can't hold NUL, and hashed if long. */
 export function filterValue(value: unknown): string | null {
   if (typeof value !== 'string') return null;
-  const escaped = JSON.stringify(value).slice(1, -1);
+  const escaped = PLAIN.test(value) ? value : JSON.stringify(value).slice(1, -1);
   return escaped.length > MAX_FILTER_LENGTH ? `"${hash('sha256', escaped)}"` : escaped;
 }
