@@ -30,7 +30,9 @@ export class CallRecord {
     this.data = { callId: newId('call'), tool: call.tool.slice(0, 2 * MAX_TOOL_NAME) };
   }
 
+  /** Starts a decision, and drops what an earlier one found. */
   resolved(tool: ServedTool | undefined): void {
+    this.data.observedFingerprint = this.data.checkAgeMs = undefined;
     this.data.upstream = tool?.upstream.name;
     this.data.pinnedFingerprint = tool?.fingerprint;
     this.data.argumentsHash ??= this.keyring.sign(

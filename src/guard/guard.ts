@@ -53,7 +53,8 @@ export class Guard {
     const crowded = this.limits.enter(slug);
     let outcome: Outcome;
     try {
-      const limited = crowded ?? (await this.limits.take(call.caller));
+      const counting = crowded ? undefined : this.limits.take(call.caller);
+      const limited = crowded ?? (counting && (await counting));
       outcome = await (limited ? this.refuseByRate(record, limited) : this.decideUntilCurrent(call, record));
     } catch (error) {
       outcome = this.failClosed(record, error);
@@ -109,9 +110,7 @@ export class Guard {
     const looking = this.checks.check(record.caller.tenant, tool.upstream).catch(() => undefined);
     const check = await within(SECOND_LOOK_MS, looking);
     if (check) this.note(check, tool, record);
-    const outcome = await record.reject(refusals.drift(tool.name));
-    record.data.observedFingerprint = record.data.checkAgeMs = undefined;
-    return outcome;
+    return record.reject(refusals.drift(tool.name));
   }
 
   /** Puts what the check found for this tool into the record, and returns it. */

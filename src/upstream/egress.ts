@@ -18,11 +18,16 @@ export class Egress {
   private readonly allowed: Range[];
   /** One each, so that a tenant's request never rides a connection that only the operator could open. */
   private readonly agents: Record<Authority, Agent>;
+  /** Apart, because a pool looks through all its busy connections for each request. */
+  private readonly streamAgents: Record<Authority, Agent>;
 
   constructor(settings: Settings, shutdown: Shutdown) {
     this.allowed = parseRanges(settings.env.PINFOLD_EGRESS_ALLOW);
-    this.agents = { operator: this.agentFor('operator'), tenant: this.agentFor('tenant') };
-    shutdown.onStop(() => Promise.all(Object.values(this.agents).map((agent) => agent.destroy())));
+    const pair = () => ({ operator: this.agentFor('operator'), tenant: this.agentFor('tenant') });
+    this.agents = pair();
+    this.streamAgents = pair();
+    const all = [this.agents, this.streamAgents].flatMap((agents) => Object.values(agents));
+    shutdown.onStop(() => Promise.all(all.map((agent) => agent.destroy())));
   }
 
   /** An early answer for whoever saves a URL. A name that does not resolve passes: each connection is checked again. */
@@ -34,8 +39,8 @@ export class Egress {
   }
 
   /** Follows no redirect. A request to a refused address fails with an UpstreamError. */
-  dispatcher(authority: Authority): Dispatcher {
-    return this.agents[authority];
+  dispatcher(authority: Authority, staysOpen = false): Dispatcher {
+    return (staysOpen ? this.streamAgents : this.agents)[authority];
   }
 
   private agentFor(authority: Authority): Agent {

@@ -58,11 +58,11 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return this.reader instanceof EventStreamReader;
   }
 
-  send({ method, headers, body, sessionId }: Outgoing): void {
+  send({ method, headers, body, sessionId }: Outgoing, staysOpen = false): void {
     this.sessionId = sessionId;
     const { origin, path, headers: own } = this.endpoint;
     const options = { origin, path, method, body, headers: own.concat(headers), headersTimeout: 0, bodyTimeout: 0 };
-    this.wire.egress.dispatcher(this.target.authority).dispatch(options, this);
+    this.wire.egress.dispatcher(this.target.authority, staysOpen).dispatch(options, this);
   }
 
   abort(): void {

@@ -112,7 +112,7 @@ export class StandaloneStream implements Receiver {
     this.triedAt = performance.now();
     try {
       this.exchange = new Exchange(wire, target, this);
-      this.exchange.send(listen(terms, this.resumeAfter));
+      this.exchange.send(listen(terms, this.resumeAfter), true);
     } catch (error) {
       this.onEnd(error as UpstreamError);
     }
