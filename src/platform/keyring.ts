@@ -61,6 +61,6 @@ export class Keyring {
   }
 }
 
-function generationOf(output: string): number {
+export function generationOf(output: string): number {
   return Number(/^k(\d+)\./.exec(output)?.[1]);
 }

@@ -23,9 +23,10 @@ export async function openDatabase({ env }: Settings): Promise<Database> {
   const pool = embedded
     ? openPool({ ...embedded.connection, max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 30_000 })
     : openPool({ ...server, query_timeout: 30_000 });
+  // One connection stays open, or the first call after a pause would wait for a new one.
   const auditPool = embedded
     ? pool
-    : openPool({ ...server, query_timeout: AUDIT_TIMEOUT_MS, onConnect: limitStatements });
+    : openPool({ ...server, min: 1, query_timeout: AUDIT_TIMEOUT_MS, onConnect: limitStatements });
   const close = async () => {
     await Promise.all([...new Set([pool, auditPool])].map((each) => each.end()));
     await embedded?.close();

@@ -1,5 +1,5 @@
 import type { Pool } from 'pg';
-import type { Keyring } from '../keyring.js';
+import { generationOf, type Keyring } from '../keyring.js';
 import { logger } from '../logger.js';
 import { type Head, HEAD_PURPOSE, headText, linkHash, type Stream } from './entry.js';
 
@@ -27,8 +27,6 @@ export function headToFollow(keyring: Keyring, tenant: string, stream: Stream, r
   logger.error({ tenant, stream, seq: head.seq }, 'the head of a log is not as it was signed');
   return { ...head, hash: linkHash(head.hash, 'forged') };
 }
-
-const generationOf = (signature: string) => Number.parseInt(signature.slice(1));
 
 /**
  * For idle_in_transaction_session_timeout, so that a replica that freezes with a head locked does not stop the others.
