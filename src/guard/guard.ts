@@ -124,12 +124,13 @@ export class Guard {
   private async forward(call: ToolCall, tool: ServedTool, { listing, target }: Check, record: CallRecord): Decided {
     const began = performance.now();
     try {
-      const { arguments: args, continuation, onProgress, cancellation } = call;
+      const { arguments: args, continuation, onProgress, onLog, cancellation } = call;
       const answer = await listing.call(target, {
         contract: tool.pinned,
         arguments: args,
         continuation,
         onProgress,
+        onLog,
         cancellation,
       });
       this.metrics.timePhase('forward', performance.now() - began);

@@ -18,6 +18,7 @@ import {
   SERVER_ERROR,
   success,
 } from './json-rpc.js';
+import { LogLevels } from './log-levels.js';
 import { Methods } from './methods.js';
 import { ToolCalls } from './tool-calls.js';
 import { usageOf } from './usage.js';
@@ -34,6 +35,7 @@ export class Dispatcher {
     private readonly toolCalls: ToolCalls,
     private readonly cancellations: Cancellations,
     private readonly telemetry: Telemetry,
+    private readonly logLevels: LogLevels,
   ) {}
 
   /** Returns and never throws. A notification has no reply, and returns only when its usage event is safe. */
@@ -61,6 +63,7 @@ export class Dispatcher {
     if (exchange.era === 'legacy') {
       if (method === 'initialize') return this.methods.initialize(request, exchange);
       if (method === 'ping') return success({});
+      if (method === 'logging/setLevel' && this.logLevels.enabled) return this.logLevels.set(request, exchange);
     } else {
       if (method === 'server/discover') return this.methods.discover(exchange);
       if (method === 'subscriptions/listen') return this.methods.listen(request, exchange, notify);

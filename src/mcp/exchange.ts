@@ -12,6 +12,8 @@ export interface Exchange {
   readonly envelope: Envelope['name'];
   /** The answers go out as an event stream, not as JSON. */
   readonly isStreamed: boolean;
+  /** The lowest level of its calls' log messages that the caller wants, if it wants any. */
+  readonly logLevel: string | undefined;
   readonly protocolVersion: string | undefined;
   readonly responder: Responder;
   /** The public part of the session's id: from the request, or from an `initialize` in it. */

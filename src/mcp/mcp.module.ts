@@ -7,6 +7,7 @@ import { CallerWatch } from './caller-watch.js';
 import { Cancellations } from './cancellations.js';
 import { Dispatcher } from './dispatcher.js';
 import { Envelopes } from './envelopes.js';
+import { LogLevels } from './log-levels.js';
 import { McpRoutes } from './mcp.routes.js';
 import { Methods } from './methods.js';
 import { Sessions } from './sessions.js';
@@ -22,6 +23,7 @@ import { ToolCalls } from './tool-calls.js';
     Methods,
     ToolCalls,
     Sessions,
+    LogLevels,
     Cancellations,
     Subscriptions,
     CallerWatch,

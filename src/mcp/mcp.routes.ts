@@ -20,6 +20,7 @@ import {
   SERVER_ERROR,
   SESSION_NOT_FOUND,
 } from './json-rpc.js';
+import { LogLevels } from './log-levels.js';
 import { isRequestFor, LIST_CHANGED, MODERN_VERSION, progressTokenOf } from './protocol.js';
 import { eventFrame, Responder } from './responder.js';
 import { checkRoutingHeaders } from './routing-headers.js';
@@ -41,6 +42,7 @@ export class McpRoutes implements OnModuleInit {
     private readonly sessions: Sessions,
     private readonly subscriptions: Subscriptions,
     private readonly slowReaders: SlowReaders,
+    private readonly logLevels: LogLevels,
   ) {
     this.limits = { depth: env.PINFOLD_MAX_JSON_DEPTH, batch: env.PINFOLD_MAX_BATCH };
   }
@@ -82,10 +84,13 @@ export class McpRoutes implements OnModuleInit {
     if (era === 'modern' && first && first.kind !== 'malformed') {
       checkRoutingHeaders(first, headers, (name) => findTool(caller, name)?.contract);
     }
-    const isStreamed = shouldStream(body, era, headers.accept);
+    const needsStream = shouldStream(body, era, headers.accept);
     // A client whose session has ended may still send the old id with the `initialize` that replaces it.
     const startsAfresh = era === 'modern' || (first && !isBatch && isRequestFor('initialize', first));
     const session = startsAfresh ? undefined : await this.sessionOf(request, caller);
+    const mayLog = session && this.logLevels.enabled && canStreamCalls(body, headers.accept);
+    const logLevel = mayLog ? await this.logLevels.of(session) : undefined;
+    const isStreamed = needsStream || logLevel !== undefined;
 
     const envelope = this.envelopes.choose(body, era);
     if (isStreamed) responder.expectStream();
@@ -96,6 +101,7 @@ export class McpRoutes implements OnModuleInit {
       era,
       envelope: envelope.name,
       isStreamed,
+      logLevel,
       protocolVersion: versionHeader(headers),
       responder,
       session,
@@ -144,6 +150,10 @@ function shouldStream({ messages }: Body, era: Era, accept: string | undefined):
   }
   if (!json && !stream) throw notAcceptable('application/json or text/event-stream');
   return !json || (namesStream && messages.some((message) => progressTokenOf(message) !== undefined));
+}
+
+function canStreamCalls({ messages }: Body, accept: string | undefined): boolean {
+  return readAccept(accept).namesStream && messages.some((message) => isRequestFor('tools/call', message));
 }
 
 const notAcceptable = (types: string) => new Rejection(406, SERVER_ERROR, `The Accept header must allow ${types}.`);

@@ -4,6 +4,7 @@ import { CallerPaths } from '../platform/http/caller-paths.js';
 import { isJsonObject, type JsonObject, stringifyJson } from '../platform/json/json.js';
 import type { Exchange, Notify } from './exchange.js';
 import { failure, INVALID_PARAMS, notificationText, type Reply, type Request, success } from './json-rpc.js';
+import { LogLevels } from './log-levels.js';
 import {
   CAPABILITIES,
   LATEST_LEGACY_VERSION,
@@ -30,6 +31,7 @@ export class Methods {
     private readonly paths: CallerPaths,
     private readonly sessions: Sessions,
     private readonly subscriptions: Subscriptions,
+    private readonly logLevels: LogLevels,
   ) {}
 
   initialize({ params }: Request, exchange: Exchange): Reply {
@@ -43,7 +45,7 @@ export class Methods {
     exchange.responder.setSession(id);
     return success({
       protocolVersion: LEGACY_VERSIONS.includes(protocolVersion) ? protocolVersion : LATEST_LEGACY_VERSION,
-      capabilities: CAPABILITIES,
+      capabilities: this.logLevels.enabled ? { ...CAPABILITIES, logging: {} } : CAPABILITIES,
       serverInfo: SERVER_INFO,
       _meta: this.tenantMeta(exchange.caller),
     });

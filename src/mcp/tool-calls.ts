@@ -7,6 +7,7 @@ import { CallerWatch } from './caller-watch.js';
 import { Cancellations } from './cancellations.js';
 import type { Exchange, Notify } from './exchange.js';
 import { failure, INVALID_PARAMS, notificationText, type Reply, type Request } from './json-rpc.js';
+import { reaches } from './log-levels.js';
 import { isRequestFor, progressTokenOf } from './protocol.js';
 
 /** `tools/call`: hands the call to the guard, with the means to report progress and to stop it. */
@@ -34,6 +35,7 @@ export class ToolCalls {
       arguments: args,
       continuation: era === 'modern' ? continuationOf(request.params) : undefined,
       onProgress: progressRelay(request, exchange, notify),
+      onLog: logRelay(exchange, notify),
       cancellation,
     });
     release();
@@ -64,6 +66,14 @@ function progressRelay(request: Request, { isStreamed, responder }: Exchange, no
   if (progressToken === undefined) return undefined;
   return (progress: JsonObject) => {
     if (!responder.isCongested) notify(notificationText('notifications/progress', { ...progress, progressToken }));
+  };
+}
+
+function logRelay({ logLevel, responder }: Exchange, notify: Notify) {
+  if (logLevel === undefined) return undefined;
+  return (entry: JsonObject) => {
+    if (!responder.isCongested && reaches(entry.level, logLevel))
+      notify(notificationText('notifications/message', entry));
   };
 }
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../platform/json/json.js';
+import { isJsonObject, type JsonObject } from '../platform/json/json.js';
 import { Exchange, type Receiver, sendNotice } from './exchange.js';
 import { errorIn, MissedAnswer, Refused, Unreachable } from './failures.js';
 import type { Line } from './line.js';
@@ -14,6 +14,7 @@ export interface Question {
   /** The longest wait with neither answer nor progress. */
   silenceMs: number;
   onProgress?: (progress: JsonObject) => void;
+  onLog?: (entry: JsonObject, exchange: Exchange) => void;
   cancellation?: Cancellation;
   /** Gives the body of an answer that was seen before, which then needs no parsing. */
   recognise?: (text: string, id: string) => JsonObject | undefined;
@@ -85,6 +86,7 @@ export class PendingRequest implements Receiver {
       // An error with no id is about the request whose response it came in.
       if ((message.body.id ?? null) === null && errorIn(message.body)) this.answer(message);
       else if (message.body.id === this.id && !('method' in message.body)) this.answer(message);
+      else if (message.body.method === 'notifications/message' && !('id' in message.body)) this.log(message);
       else this.line.receive(message, this.target);
     }
   }
@@ -136,6 +138,10 @@ export class PendingRequest implements Receiver {
 
   private get delivery(): UpstreamError['delivery'] {
     return this.exchange.sent ? 'may_have_run' : 'not_sent';
+  }
+
+  private log({ body: { params } }: Message): void {
+    if (!this.settled && isJsonObject(params)) this.question.onLog?.(params, this.exchange);
   }
 
   private onRefusal(text: string): void {

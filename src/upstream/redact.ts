@@ -29,12 +29,10 @@ export function redactText(text: string, credentials: string[]): string {
   return without(spellingsOf(credentials), text);
 }
 
-/** An error that repeats a credential loses it. Every other answer is returned as it is. */
-export function redactAnswer(answer: Answer, credentials: string[]): Answer {
-  if (answer.kind === 'result' && answer.value.isError !== true) return answer;
+/** A copy without the credentials, or the same object if none is in it. */
+export function redactJson(object: JsonObject, credentials: string[]): JsonObject {
   const spellings = spellingsOf(credentials);
-  let found = spellings.some((spelling) => answer.text.includes(spelling));
-
+  let found = false;
   const cleanText = (text: string) => {
     const cleaned = without(spellings, text);
     found ||= cleaned !== text;
@@ -51,7 +49,15 @@ export function redactAnswer(answer: Answer, credentials: string[]): Answer {
       ]),
     );
   };
+  const copy = clean(object) as JsonObject;
+  return found ? copy : object;
+}
 
-  const value = clean(answer.value) as JsonObject;
+/** An error that repeats a credential loses it. Every other answer is returned as it is. */
+export function redactAnswer(answer: Answer, credentials: string[]): Answer {
+  if (answer.kind === 'result' && answer.value.isError !== true) return answer;
+  const value = redactJson(answer.value, credentials);
+  // The text can hold more than the value, such as the first of a repeated key.
+  const found = value !== answer.value || redactText(answer.text, credentials) !== answer.text;
   return found ? { kind: answer.kind, value, text: stringifyJson(value) } : answer;
 }

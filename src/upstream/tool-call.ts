@@ -1,13 +1,15 @@
 import { isJsonObject } from '../platform/json/json.js';
 import { memberTexts } from '../platform/json/scan.js';
+import type { Exchange } from './exchange.js';
 import { errorIn } from './failures.js';
 import type { Line } from './line.js';
 import { callHeaders } from './protocol.js';
-import { redactAnswer } from './redact.js';
+import { redactAnswer, redactJson } from './redact.js';
 import { type Answer, type Target, type UpstreamCall, UpstreamError } from './types.js';
 
 export async function callTool(line: Line, target: Target, call: UpstreamCall): Promise<Answer> {
   const { era, sessionId } = line.terms;
+  const { onLog } = call;
   const params = { name: call.contract.name, arguments: call.arguments };
   const { body, text, exchange } = await line.ask(target, {
     method: 'tools/call',
@@ -16,6 +18,7 @@ export async function callTool(line: Line, target: Target, call: UpstreamCall): 
     headers: era === 'modern' ? callHeaders(call.contract, call.arguments) : undefined,
     silenceMs: target.silenceTimeoutMs,
     onProgress: call.onProgress,
+    onLog: onLog && ((entry, exchange) => onLog(redactJson(entry, secretsOf(exchange, sessionId)))),
     cancellation: call.cancellation,
   });
 
@@ -24,7 +27,10 @@ export async function callTool(line: Line, target: Target, call: UpstreamCall): 
   if (!isJsonObject(value)) {
     throw new UpstreamError("The upstream's answer has neither a result nor an error.", 'may_have_run');
   }
-  const { credentials } = exchange.endpoint;
   const answer: Answer = { kind, value, text: memberTexts(text).get(kind)! };
-  return redactAnswer(answer, sessionId && sessionId.length >= 16 ? [...credentials, sessionId] : credentials);
+  return redactAnswer(answer, secretsOf(exchange, sessionId));
+}
+
+function secretsOf({ endpoint: { credentials } }: Exchange, sessionId: string | undefined): string[] {
+  return sessionId && sessionId.length >= 16 ? [...credentials, sessionId] : credentials;
 }

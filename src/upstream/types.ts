@@ -40,6 +40,8 @@ export interface UpstreamCall {
   continuation?: JsonObject;
   /** Gets the params of each progress notification, less the token. Without it no progress is asked for. */
   onProgress?: (progress: JsonObject) => void;
+  /** Gets the params of each log message in the call's own response. No other can be known to belong to it. */
+  onLog?: (entry: JsonObject) => void;
   cancellation?: Cancellation;
 }
 

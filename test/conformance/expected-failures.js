@@ -20,10 +20,6 @@ export const EXPECTED_FAILURES = {
         'elicitation-sep1330-enums',
       ],
     },
-    {
-      reason: 'A log level belongs to the shared upstream session, so Pinfold declares no logging and relays none.',
-      entries: ['logging-set-level', 'tools-call-with-logging'],
-    },
   ],
   '2026-07-28': [
     {

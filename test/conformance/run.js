@@ -115,7 +115,7 @@ function report(title, surprises) {
 }
 
 const stopServices = await startServices();
-const gateway = await startGateway();
+const gateway = await startGateway({ env: { PINFOLD_RELAY_TOOL_LOGS: '1' } });
 try {
   const replicas = { native: gateway, sdk: await gateway.replica({ MCP_SDK_ENVELOPE: '1' }) };
   for (const [envelope, replica] of Object.entries(replicas)) {

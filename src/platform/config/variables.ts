@@ -42,6 +42,8 @@ const cidr = z
     'must be CIDR ranges with commas between them, such as 10.0.0.0/8',
   );
 
+const flag = z.stringbool('must be 1, true, 0 or false').default(false);
+
 const secretKey = z
   .string()
   .regex(/^[A-Za-z0-9+/_-]{43}=?$/, 'must be 32 bytes in base64; `openssl rand -base64 32` makes one');
@@ -71,7 +73,8 @@ export const variables = z.object({
   PINFOLD_SHUTDOWN_DELAY_SECONDS: amount(600).default(0),
   PINFOLD_SHUTDOWN_GRACE_SECONDS: amount(3600).default(30),
   PINFOLD_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error').default('info'),
-  MCP_SDK_ENVELOPE: z.stringbool('must be 1, true, 0 or false').default(false),
+  PINFOLD_RELAY_TOOL_LOGS: flag,
+  MCP_SDK_ENVELOPE: flag,
   POSTHOG_API_KEY: z.string().optional(),
   POSTHOG_HOST: url('http', 'https').optional(),
   PINFOLD_TELEMETRY_WAIT_MS: whole(0, 60_000).default(1000),
