@@ -1,5 +1,5 @@
 // What the command costs: offline lint against a bare Node, and the memory of serve-upstream after real calls.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
@@ -7,13 +7,12 @@ import { startEverything } from '../test/support/everything.js';
 import { pinfold } from '../test/support/gateway.js';
 import { api, ok } from '../test/support/http.js';
 import { accepts, freePort, root, untilReady } from '../test/support/processes.js';
+import { median, megabytes, residentMb } from './measure.js';
 
 const RUNS = 21;
 const CALLS = Number(process.argv[2] ?? 2000);
 const CALLERS = 8;
 const TARGETS = { lintRatio: 3, megabytes: 150 };
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function timeNode(...args) {
   const began = performance.now();
@@ -37,11 +36,10 @@ function measureLint() {
   return { bare: median(pairs.map(([bare]) => bare)), lint: median(pairs.map(([, lint]) => lint)) };
 }
 
-/** Resident memory in MB of 10^6 bytes. Only Linux keeps the peak. */
+/** Only Linux keeps the peak. */
 function memoryOf(pid) {
-  const megabytes = (kibibytes) => Math.round((Number(kibibytes) * 1024) / 1e6);
   const status = `/proc/${pid}/status`;
-  if (!existsSync(status)) return { now: megabytes(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) };
+  if (!existsSync(status)) return { now: residentMb({ pid }) };
   const field = (name) => megabytes(new RegExp(`${name}:\\s*(\\d+)`).exec(readFileSync(status, 'utf8'))[1]);
   return { now: field('VmRSS'), peak: field('VmHWM') };
 }

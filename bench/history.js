@@ -1,12 +1,11 @@
 // Reads of a long audit log against those of a short one: `npm run build && node bench/history.js [ENTRIES]`.
-import { execFile } from 'node:child_process';
 import { cpus, loadavg } from 'node:os';
-import { promisify } from 'node:util';
 import { request } from 'undici';
 import { createTenant, startGateway } from '../test/support/gateway.js';
 import { appendCalls } from '../test/support/history.js';
 import { ok } from '../test/support/http.js';
 import { createDatabase, startPostgres } from '../test/support/services.js';
+import { median, residentMb } from './measure.js';
 
 const SIZES = [10_000, Number(process.argv[2] ?? 1_000_000)];
 const ROUNDS = 101;
@@ -53,8 +52,6 @@ async function prepare(postgres, size) {
   return { size, gateway, tenant, queries };
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
 /** The logs take turns, so that both meet the same load from the rest of the machine. */
 async function pageTimes(logs, name) {
   const times = logs.map(() => []);
@@ -68,22 +65,14 @@ async function pageTimes(logs, name) {
   return Object.fromEntries(logs.map(({ size }, index) => [`ms at ${size}`, +median(times[index]).toFixed(1)]));
 }
 
-async function residentMb({ process: { pid } }) {
-  const { stdout } = await promisify(execFile)('ps', ['-o', 'rss=', '-p', pid]);
-  return Math.round(stdout / 1024);
-}
-
 async function withMemory(gateway, work) {
-  const before = await residentMb(gateway);
+  const before = residentMb(gateway.process);
   const startedAt = performance.now();
   let peak = before;
-  const sampler = setInterval(async () => {
-    const now = await residentMb(gateway);
-    peak = Math.max(peak, now);
-  }, 500);
+  const sampler = setInterval(() => (peak = Math.max(peak, residentMb(gateway.process))), 500);
   const entries = await work().finally(() => clearInterval(sampler));
   const seconds = ((performance.now() - startedAt) / 1000).toFixed(1);
-  peak = Math.max(peak, await residentMb(gateway));
+  peak = Math.max(peak, residentMb(gateway.process));
   return `${entries} entries in ${seconds} s, ${before} MB before, ${peak} MB at most`;
 }
 

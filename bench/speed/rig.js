@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { createTenant, startGateway } from '../../test/support/gateway.js';
 import { accepts, freePort, launch, untilReady } from '../../test/support/processes.js';
@@ -54,6 +53,3 @@ export const overRest = (tenant) => ({
   key: tenant.callerKey,
   rest: true,
 });
-
-export const residentMb = (gateway) =>
-  Math.round((execFileSync('ps', ['-o', 'rss=', '-p', gateway.process.pid], { encoding: 'utf8' }) * 1024) / 1e6);

@@ -1,10 +1,10 @@
+import { median } from '../measure.js';
 import { drive } from './load.js';
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 2);
-const WARM_UP_SECONDS = 6;
-
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+/** V8 is still compiling the gateway's hot path for the first ten seconds or so. */
+export const WARM_UP_SECONDS = 15;
 
 /** Runs each subject once a round, so that a slow moment of the machine falls on all alike. Gives each one's rounds. */
 export async function interleave(subjects, { callers, warmUp = WARM_UP_SECONDS } = {}) {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { median, residentMb } from '../measure.js';
 import { connect, drive } from './load.js';
-import { overMcp, overRest, residentMb } from './rig.js';
-import { interleave, median, middle, printTable, ratio, spread } from './rounds.js';
+import { overMcp, overRest } from './rig.js';
+import { interleave, middle, printTable, ratio, spread, WARM_UP_SECONDS } from './rounds.js';
 
 const NATIVE = 'Pinfold, native envelope';
 
@@ -61,7 +62,7 @@ export async function upstreams(rig) {
     'a 20 ms tool, directly': [{ url: rig.upstream({ callMs: 20 }) }],
     'a 20 ms tool': await through({ callMs: 20 }),
   };
-  await drive(subjects['an instant list of 20 tools'], { seconds: 8 });
+  await drive(subjects['an instant list of 20 tools'], { seconds: WARM_UP_SECONDS });
   const results = await interleave(subjects, { warmUp: 0.5 });
   printTable(
     'Other upstreams, 32 callers',
@@ -94,7 +95,7 @@ export async function tenants(rig) {
     const [, sessions] = /^pinfold_upstream_sessions (\d+)/m.exec(
       (await gateways[count].operator.get('/metrics')).text,
     );
-    rows.push([count, sessions, residentMb(gateways[count]), spread(rounds), ratio(rounds, results[1])]);
+    rows.push([count, sessions, residentMb(gateways[count].process), spread(rounds), ratio(rounds, results[1])]);
   }
   printTable(
     'Many tenants',
@@ -108,7 +109,7 @@ export async function neighbour(rig) {
   const gateway = await rig.gateway();
   const quiet = [overMcp(await rig.tenant(gateway))];
   const noisy = overMcp(await rig.tenant(gateway, { hang: 1 }));
-  await drive(quiet, { seconds: 8 });
+  await drive(quiet, { seconds: WARM_UP_SECONDS });
   const flooders = await Promise.all(Array.from({ length: 600 }, () => connect(noisy)));
 
   let [flooding, over, refused] = [false, false, 0];
@@ -147,7 +148,7 @@ export async function soak(rig) {
   const rows = [];
   for (let minute = 1; minute <= 5; minute++) {
     const samples = [];
-    const sampler = setInterval(() => samples.push(residentMb(gateway)), 5000);
+    const sampler = setInterval(() => samples.push(residentMb(gateway.process)), 5000);
     const { perSecond } = await drive(endpoints, { seconds: 60 });
     clearInterval(sampler);
     rows.push([minute, Math.round(perSecond).toLocaleString('en'), median(samples)]);
