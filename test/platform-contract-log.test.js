@@ -219,7 +219,8 @@ describe('replicas on one PostgreSQL', () => {
     });
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const url = Object.assign(new URL(target), { host: `127.0.0.1:${server.address().port}` }).href;
-    const replica = await onDatabase({ DATABASE_URL: url });
+    // The smallest pools, which must not be taken for the embedded database's.
+    const replica = await onDatabase({ DATABASE_URL: url, PINFOLD_DATABASE_CONNECTIONS: '2' });
     relay.cut = () => sockets.forEach((socket) => socket.destroy());
     onTestFinished(() => (server.close(), relay.cut(), replica.close()));
     return { relay, log: replica.log };

@@ -12,6 +12,7 @@ import { Streams } from './streams.js';
 
 const JOB = 'audit-retention';
 const HOUR_MS = 3_600_000;
+const LOCK_LIMIT_MS = 2000;
 
 const REMOVE = `
   WITH moved AS (
@@ -83,10 +84,9 @@ export class Retention implements OnApplicationBootstrap {
     const signature = this.keyring.sign(PRUNED_PURPOSE, headText(tenant, 'audit', { seq, hash }));
     return inTransaction(pool, async (client) => {
       // Calls wait for the head row while it is locked, so a replica that freezes here must lose the lock.
-      const idleLimit = this.settings.env.DATABASE_URL ? '2s' : '0';
       await client.query(
         `SELECT set_config('pinfold.pruning', 'on', true), set_config('idle_in_transaction_session_timeout', $1, true)`,
-        [idleLimit],
+        [this.database.idleLimit(LOCK_LIMIT_MS)],
       );
       return Boolean((await client.query(REMOVE, [tenant, after, seq, hash, signature])).rowCount);
     });

@@ -20,6 +20,14 @@ export class Database {
     readonly close: () => Promise<void>,
   ) {}
 
+  /**
+   * For idle_in_transaction_session_timeout, so that a replica that freezes with a head locked does not stop the others.
+   * The embedded database, whose two pools are one, has no second replica to protect.
+   */
+  idleLimit(ms: number): string {
+    return this.pool === this.auditPool ? '0' : String(ms);
+  }
+
   transaction<T>(work: (tx: Transaction) => Promise<T>, isolationLevel?: Prisma.TransactionIsolationLevel): Promise<T> {
     return this.prisma.$transaction(work, { maxWait: 10_000, timeout: 60_000, isolationLevel });
   }

@@ -1,8 +1,8 @@
 import type { Pool, PoolClient } from 'pg';
-import { inTransaction } from '../database/database.js';
+import { type Database, inTransaction } from '../database/database.js';
 import type { Keyring } from '../keyring.js';
 import { chain, type Draft, filterValue, type Head, type Link } from './entry.js';
-import { type HeadRow, headToFollow, idleLimit, signHead } from './heads.js';
+import { type HeadRow, headToFollow, signHead } from './heads.js';
 
 export interface Pending {
   draft: Draft;
@@ -56,7 +56,7 @@ export class AuditTable {
 
   constructor(
     private readonly tenant: string,
-    private readonly pool: Pool,
+    private readonly database: Database,
     private readonly keyring: Keyring,
   ) {}
 
@@ -64,9 +64,9 @@ export class AuditTable {
   async append(batch: Pending[]): Promise<ReadonlySet<Pending>> {
     const known = batch.some(({ inDoubt }) => inDoubt) ? undefined : this.head;
     this.head = undefined;
-    if (known && (this.head = await this.insert(this.pool, known, batch))) return NONE;
+    if (known && (this.head = await this.insert(this.database.auditPool, known, batch))) return NONE;
 
-    const { head, stale } = await inTransaction(this.pool, (client) => this.appendLocked(client, batch));
+    const { head, stale } = await inTransaction(this.database.auditPool, (client) => this.appendLocked(client, batch));
     this.head = head;
     return stale;
   }
@@ -75,7 +75,7 @@ export class AuditTable {
     const { rows } = await client.query<HeadRow & { version: string }>({
       name: 'audit-lock',
       text: LOCK_HEAD,
-      values: [this.tenant, idleLimit(this.pool, LOCK_LIMIT_MS)],
+      values: [this.tenant, this.database.idleLimit(LOCK_LIMIT_MS)],
     });
     const [row] = rows;
     if (!row) throw new Error(`tenant ${this.tenant} has no audit stream`);

@@ -1,4 +1,3 @@
-import type { Pool } from 'pg';
 import { generationOf, type Keyring } from '../keyring.js';
 import { logger } from '../logger.js';
 import { type Head, HEAD_PURPOSE, headText, linkHash, type Stream } from './entry.js';
@@ -26,12 +25,4 @@ export function headToFollow(keyring: Keyring, tenant: string, stream: Stream, r
   }
   logger.error({ tenant, stream, seq: head.seq }, 'the head of a log is not as it was signed');
   return { ...head, hash: linkHash(head.hash, 'forged') };
-}
-
-/**
- * For idle_in_transaction_session_timeout, so that a replica that freezes with a head locked does not stop the others.
- * The embedded database has one connection, and no second replica to protect.
- */
-export function idleLimit(pool: Pool, ms: number): string {
-  return pool.options.max === 1 ? '0' : String(ms);
 }

@@ -4,7 +4,7 @@ import { logger } from '../logger.js';
 import { AuditTable } from './audit-table.js';
 import { AuditWriter } from './audit-writer.js';
 import { chain, type Draft, emptyHead, type Head, type Stream } from './entry.js';
-import { type HeadRow, headToFollow, idleLimit, signHead } from './heads.js';
+import { type HeadRow, headToFollow, signHead } from './heads.js';
 import { type Alongside, Log } from './log.js';
 
 /** Longer than the audit's, since projections are worked out while the head is locked. */
@@ -22,7 +22,7 @@ export class PostgresLog extends Log {
 
   appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
     return this.database.transaction(async (tx) => {
-      const limit = idleLimit(this.database.pool, LOCK_LIMIT_MS);
+      const limit = this.database.idleLimit(LOCK_LIMIT_MS);
       await tx.$executeRaw`SELECT set_config('idle_in_transaction_session_timeout', ${limit}, true)`;
       if (version === 0) await this.createHeads(tx, tenant);
       const [head] = await tx.$queryRaw<HeadRow[]>`
@@ -80,7 +80,7 @@ export class PostgresLog extends Log {
   private writer(tenant: string): AuditWriter {
     let writer = this.writers.get(tenant);
     if (!writer) {
-      writer = new AuditWriter(new AuditTable(tenant, this.database.auditPool, this.keyring));
+      writer = new AuditWriter(new AuditTable(tenant, this.database, this.keyring));
       this.writers.set(tenant, writer);
     }
     return writer;
