@@ -5,6 +5,7 @@ import { SLUG } from '../platform/http/fields.js';
 import { decodeCursor, type Page, type PageQuery, toPage } from '../platform/http/paging.js';
 import { notFound } from '../platform/http/problem.js';
 import { filterValue, type Stream } from '../platform/log/entry.js';
+import { Turns } from '../platform/turns.js';
 import { type ShownEntry, shownRow } from '../tenants/history/shown-entry.js';
 import { type RunSql, type Selection, StreamReader } from '../tenants/history/stream-reader.js';
 import type { Filter } from './filters.js';
@@ -12,8 +13,8 @@ import type { Filter } from './filters.js';
 /** Opens tenants' streams for reading. A deleted tenant's are still there. */
 @Injectable()
 export class Streams {
-  /** Each tenant's last statement. They take turns, so that one tenant's reports can't fill the pool. */
-  private readonly turns = new Map<string, Promise<unknown>>();
+  /** A tenant's statements take turns, so that one tenant's reports can't fill the pool. */
+  private readonly turns = new Turns();
 
   constructor(private readonly database: Database) {}
 
@@ -33,14 +34,8 @@ export class Streams {
   }
 
   private sqlFor(tenant: string): RunSql {
-    return <Row>(text: string, values: unknown[]) => {
-      const run = async () => (await this.database.pool.query(text, values)).rows as Row[];
-      const turn = (this.turns.get(tenant) ?? Promise.resolve()).then(run, run).finally(() => {
-        if (this.turns.get(tenant) === turn) this.turns.delete(tenant);
-      });
-      this.turns.set(tenant, turn);
-      return turn;
-    };
+    return <Row>(text: string, values: unknown[]) =>
+      this.turns.take(tenant, async () => (await this.database.pool.query(text, values)).rows as Row[]);
   }
 }
 

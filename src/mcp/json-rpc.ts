@@ -8,10 +8,9 @@ import {
   stringifyJson,
 } from '../platform/json/json.js';
 
+export { INVALID_PARAMS, METHOD_NOT_FOUND } from '../upstream/protocol.js';
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
-export const METHOD_NOT_FOUND = -32601;
-export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
 export const SERVER_ERROR = -32000;
 export const SESSION_NOT_FOUND = -32001;

@@ -1,21 +1,13 @@
 import { isJsonObject, type JsonObject } from '../platform/json/json.js';
 import { VERSION } from '../platform/version.js';
-import { LEGACY_VERSIONS, MODERN_VERSION, UNSUPPORTED_VERSION } from '../upstream/protocol.js';
+import { LEGACY_VERSIONS, META, MODERN_VERSION, UNSUPPORTED_VERSION } from '../upstream/protocol.js';
 import { type Id, isId, type Message } from './json-rpc.js';
 
-export { LEGACY_VERSIONS, MODERN_VERSION, UNSUPPORTED_VERSION };
+export { LEGACY_VERSIONS, META, MODERN_VERSION, UNSUPPORTED_VERSION };
 export const LATEST_LEGACY_VERSION = LEGACY_VERSIONS[0]!;
 
 export const HEADER_MISMATCH = -32020;
 export const MISSING_CAPABILITY = -32021;
-
-export const META = {
-  protocolVersion: 'io.modelcontextprotocol/protocolVersion',
-  clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
-  clientInfo: 'io.modelcontextprotocol/clientInfo',
-  serverInfo: 'io.modelcontextprotocol/serverInfo',
-  subscriptionId: 'io.modelcontextprotocol/subscriptionId',
-} as const;
 
 export const SERVER_INFO = { name: 'pinfold', version: VERSION };
 export const CAPABILITIES = { tools: { listChanged: true } };

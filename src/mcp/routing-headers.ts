@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Contract } from '../contracts/contract.js';
-import { ExactNumber, isJsonObject, type Json } from '../platform/json/json.js';
+import { mirroredArguments } from '../contracts/mirrored-arguments.js';
+import { ExactNumber, type Json } from '../platform/json/json.js';
 import { type Id, type Notification, Rejection, type Request } from './json-rpc.js';
 import { HEADER_MISMATCH } from './protocol.js';
 
@@ -32,18 +33,6 @@ export function checkRoutingHeaders(
 
   for (const [name, value] of mirroredArguments(contractOf(params.name)?.inputSchema, params.arguments)) {
     if (!matches(headers[`mcp-param-${name.toLowerCase()}`], value)) throw mismatch(`Mcp-Param-${name}`, id);
-  }
-}
-
-/** Each header that the schema declares with `x-mcp-header`, and the argument that it must repeat. */
-function* mirroredArguments(schema: Json | undefined, value: Json | undefined): Generator<[string, Json | undefined]> {
-  if (!isJsonObject(schema) || !isJsonObject(schema.properties)) return;
-  for (const [key, property] of Object.entries(schema.properties)) {
-    if (!isJsonObject(property)) continue;
-    const argument = isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-    const name = property['x-mcp-header'];
-    if (typeof name === 'string') yield [name, argument];
-    yield* mirroredArguments(property, argument);
   }
 }
 

@@ -10,3 +10,7 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+export function cannotWrite(path: string, error: unknown): Failure {
+  return new Failure(`Cannot write ${path}: ${codeOf(error) === 'ENOENT' ? 'no such folder' : codeOf(error)}.`);
+}

@@ -59,7 +59,7 @@ export class PlatformModule {
     });
   }
 
-  static inMemory(host: Host, tenant: string, writeLog?: WriteLines): DynamicModule {
+  static inMemory(host: Host, tenant: string, writeLog: WriteLines): DynamicModule {
     return provide(host, {
       keyring: new Keyring(),
       log: new MemoryLog(writeLog),

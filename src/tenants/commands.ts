@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid, Problem } from '../platform/http/problem.js';
 import type { Actor } from '../platform/log/entry.js';
+import { Turns } from '../platform/turns.js';
 import { absent, type Decision, type Refused } from './rules/decision.js';
 import { exists, type Tenant } from './rules/state.js';
 import { TenantStore } from './store/tenant-store.js';
@@ -19,8 +20,8 @@ export function refusalProblem(refused: Refused): Problem {
 /** The one way that a tenant changes: load, decide, append at the expected version. */
 @Injectable()
 export class Commands {
-  /** The last command of each tenant. They take turns within a replica, so only other replicas can conflict. */
-  private readonly turns = new Map<string, Promise<unknown>>();
+  /** A tenant's commands take turns within a replica, so only other replicas can conflict. */
+  private readonly turns = new Turns();
 
   constructor(
     private readonly tenants: Tenants,
@@ -33,12 +34,7 @@ export class Commands {
   }
 
   runOnSlug(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {
-    const attempt = () => this.decideAndAppend(slug, actor, decide);
-    const turn = (this.turns.get(slug) ?? Promise.resolve()).then(attempt, attempt).finally(() => {
-      if (this.turns.get(slug) === turn) this.turns.delete(slug);
-    });
-    this.turns.set(slug, turn);
-    return turn;
+    return this.turns.take(slug, () => this.decideAndAppend(slug, actor, decide));
   }
 
   private async decideAndAppend(slug: string, actor: Actor, decide: Decide): Promise<Tenant> {

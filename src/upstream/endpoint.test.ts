@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { endpointOf } from './endpoint.js';
 import { sessionKey } from './session-key.js';
-import { resolveTemplate, secretNamesIn } from './template.js';
 import { UpstreamError } from './types.js';
 
 const target = (url, headers = {}, value = 'hunter22', authority = 'tenant') => ({
@@ -82,15 +81,11 @@ test('a header is named once, and validly', () => {
 });
 
 test('the operator may read the environment and plain files', () => {
-  const operator = target(URL, {}, '', 'operator');
-  expect(resolveTemplate('{env:PATH}', operator)).toBe(process.env.PATH);
-  expect(() => resolveTemplate('{env:toString}', operator)).toThrow('is not set');
-  expect(() => resolveTemplate('{file:src}', operator)).toThrow('not a plain file');
-  expect(() => resolveTemplate('{file:no-such-file}', operator)).toThrow('ENOENT');
-});
-
-test('finds the secrets that a template needs', () => {
-  expect(secretNamesIn('{secret:a}:{env:B}{secret:c}{secret:a}')).toEqual(['a', 'c']);
+  const resolve = (template) => endpointOf(target(URL, { 'X-Key': template }, '', 'operator')).headers[1];
+  expect(resolve('{env:PATH}')).toBe(process.env.PATH);
+  expect(() => resolve('{env:toString}')).toThrow('is not set');
+  expect(() => resolve('{file:src}')).toThrow('not a plain file');
+  expect(() => resolve('{file:no-such-file}')).toThrow('ENOENT');
 });
 
 test('a session belongs to a tenant, a URL and header templates', () => {

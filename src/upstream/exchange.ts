@@ -36,6 +36,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   headers: IncomingHttpHeaders = {};
   reader: BodyReader | undefined;
   over = false;
+  /** All of the response has come, though its last message may not have been handled yet. */
+  complete = false;
   private controller: Dispatcher.DispatchController | undefined;
   private sessionId: string | undefined;
   private bytes = 0;
@@ -107,6 +109,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
+    this.complete = true;
     let failure: UpstreamError | undefined;
     try {
       if (!this.over) this.reader?.end();

@@ -118,7 +118,7 @@ export class PendingRequest implements Receiver {
   answer({ body, text }: Message): void {
     if (!this.settle()) return;
     // Aborting would cost the connection, and a response nearly always ends with its answer.
-    if (!this.exchange.over) this.timer = setTimeout(() => this.exchange.abort(), LINGER_MS);
+    if (!this.exchange.over && !this.exchange.complete) this.timer = setTimeout(() => this.exchange.abort(), LINGER_MS);
     this.resolve({ body, text, id: this.id, exchange: this.exchange });
   }
 

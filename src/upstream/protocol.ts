@@ -1,5 +1,6 @@
 import type { Contract } from '../contracts/contract.js';
-import { ExactNumber, isJsonObject, type Json, type JsonObject, stringifyJson } from '../platform/json/json.js';
+import { mirroredArguments } from '../contracts/mirrored-arguments.js';
+import { ExactNumber, type Json, type JsonObject, stringifyJson } from '../platform/json/json.js';
 import { VERSION } from '../platform/version.js';
 import { HEADER_NAME } from './endpoint.js';
 import type { Era } from './types.js';
@@ -10,6 +11,14 @@ export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 export const UNSUPPORTED_VERSION = -32022;
 export const CLIENT_INFO = { name: 'pinfold', version: VERSION };
+
+export const META = {
+  protocolVersion: 'io.modelcontextprotocol/protocolVersion',
+  clientCapabilities: 'io.modelcontextprotocol/clientCapabilities',
+  clientInfo: 'io.modelcontextprotocol/clientInfo',
+  serverInfo: 'io.modelcontextprotocol/serverInfo',
+  subscriptionId: 'io.modelcontextprotocol/subscriptionId',
+} as const;
 
 /** What was agreed with an upstream. Before `initialize` has been answered there is no version. */
 export interface Terms {
@@ -31,9 +40,9 @@ export interface Outgoing {
 
 // A shared session can't tell whose call a server's request belongs to, so it declares no capabilities.
 const MODERN_META = {
-  'io.modelcontextprotocol/protocolVersion': MODERN_VERSION,
-  'io.modelcontextprotocol/clientInfo': CLIENT_INFO,
-  'io.modelcontextprotocol/clientCapabilities': {},
+  [META.protocolVersion]: MODERN_VERSION,
+  [META.clientInfo]: CLIENT_INFO,
+  [META.clientCapabilities]: {},
 };
 
 function headersOf({ version, sessionId }: Terms, accept: string): string[] {
@@ -76,21 +85,12 @@ export function goodbye(terms: Terms): Outgoing {
 /** The headers in which a modern call repeats its tool's name, and the arguments that the pin marks for it. */
 export function callHeaders(contract: Contract, args: JsonObject | undefined): string[] {
   const params = new Map<string, string>();
-  collectParams(contract.inputSchema, args, params);
-  return ['mcp-name', headerText(contract.name), ...[...params].flat()];
-}
-
-function collectParams(schema: Json | undefined, args: Json | undefined, params: Map<string, string>): void {
-  if (!isJsonObject(schema) || !isJsonObject(schema.properties) || !isJsonObject(args)) return;
-  for (const [name, property] of Object.entries(schema.properties)) {
-    if (!isJsonObject(property) || !Object.hasOwn(args, name)) continue;
-    const header = property['x-mcp-header'];
-    const text = primitiveText(args[name]);
-    if (text === undefined) collectParams(property, args[name], params);
-    else if (typeof header === 'string' && HEADER_NAME.test(header)) {
+  for (const [header, argument] of mirroredArguments(contract.inputSchema, args)) {
+    const text = primitiveText(argument);
+    if (text !== undefined && HEADER_NAME.test(header))
       params.set(`mcp-param-${header.toLowerCase()}`, headerText(text));
-    }
   }
+  return ['mcp-name', headerText(contract.name), ...[...params].flat()];
 }
 
 function primitiveText(value: Json | undefined): string | undefined {

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { codeOf } from '../platform/failure.js';
-import { type Target, UpstreamError } from './types.js';
+import type { Target } from './types.js';
 
 /** What a template is resolved against. */
 export type Scope = Pick<Target, 'authority' | 'secret'>;
@@ -77,21 +77,6 @@ export function readSpan({ provider, address }: Span, scope: Scope): string {
     fail(`has a span of the provider ${provider}, which only the operator may use`);
   }
   return providers[provider].read(address, scope);
-}
-
-export function secretNamesIn(template: string): string[] {
-  const spans = [...template.matchAll(SPAN)].filter(([, provider]) => provider === 'secret');
-  return [...new Set(spans.map(([, , name]) => name!))];
-}
-
-export function resolveTemplate(template: string, scope: Scope): string {
-  try {
-    return parseCredentialTemplate(template)
-      .map((part) => (isSpan(part) ? readSpan(part, scope) : part))
-      .join('');
-  } catch (error) {
-    throw error instanceof TemplateError ? new UpstreamError(`The template ${error.message}.`, 'not_sent') : error;
-  }
 }
 
 function readCredentialFile(path: string): string {

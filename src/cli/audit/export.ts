@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createWriteStream, type WriteStream } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { codeOf, Failure } from '../../platform/failure.js';
+import { cannotWrite, codeOf, Failure } from '../../platform/failure.js';
 import { AdminClient, type AdminOptions, tenantPath } from '../common/admin-client.js';
 import { say, visibleJson, withProgress } from '../common/terminal.js';
 import type { Filters } from './list.js';
@@ -45,7 +45,7 @@ async function open(path: string): Promise<WriteStream> {
   try {
     await once(file, 'open');
   } catch (error) {
-    throw new Failure(`Cannot write ${path}: ${codeOf(error) === 'ENOENT' ? 'no such folder' : codeOf(error)}.`);
+    throw cannotWrite(path, error);
   }
   return file;
 }

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { canonicalJson, type Place, placeOf } from '../../contracts/canonical.js';
 import { type Contract, fingerprintOf, type Snapshot } from '../../contracts/contract.js';
-import { codeOf, Failure } from '../../platform/failure.js';
+import { cannotWrite, Failure } from '../../platform/failure.js';
 import { ExactNumber, isJsonObject, type Json, stringifyJson } from '../../platform/json/json.js';
 import { jsonObject } from '../../platform/json/schemas.js';
 import { readTextFile } from '../../platform/text-file.js';
@@ -53,7 +53,7 @@ export function writeLock(path: string, snapshots: Snapshot[]): void {
   try {
     writeFileSync(path, `${visibleJson(stringifyJson({ version: VERSION, tools }, 2))}\n`);
   } catch (error) {
-    throw new Failure(`Cannot write ${path}: ${codeOf(error) === 'ENOENT' ? 'no such folder' : codeOf(error)}.`);
+    throw cannotWrite(path, error);
   }
 }
 

@@ -1,24 +1,22 @@
+import { Turns } from '../turns.js';
 import { chain, type Draft, emptyHead, type Head, type Link, type Stream } from './entry.js';
 import { type Alongside, Log } from './log.js';
 
 export type WriteLines = (lines: string) => Promise<void>;
-
-const toStdout: WriteLines = (lines) =>
-  new Promise((resolve, reject) => process.stdout.write(lines, (error) => (error ? reject(error) : resolve())));
 
 /** Writes each entry as a line of JSON and keeps only the heads. */
 export class MemoryLog extends Log {
   private readonly heads = new Map<string, Head>();
   private written: Promise<unknown> = Promise.resolve();
   /** Appends of events take turns, as they do on a head's lock. */
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
-  constructor(private readonly write: WriteLines = toStdout) {
+  constructor(private readonly write: WriteLines) {
     super();
   }
 
   appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean> {
-    const appended = this.turn.then(async () => {
+    return this.turns.take(tenant, async () => {
       const head = this.head(tenant, 'events');
       if (head.seq !== version) return false;
       const links = chain(head, drafts);
@@ -26,8 +24,6 @@ export class MemoryLog extends Log {
       await this.store(tenant, 'events', links);
       return true;
     });
-    this.turn = appended.catch(() => undefined);
-    return appended;
   }
 
   async appendAudit(tenant: string, draft: Draft, version?: number): Promise<boolean> {
