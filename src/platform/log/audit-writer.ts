@@ -1,4 +1,3 @@
-import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { warnSparingly } from '../logger.js';
 import type { AuditTable, Pending } from './audit-table.js';
 import type { Draft } from './entry.js';
@@ -63,8 +62,6 @@ export class AuditWriter {
 
   private async drain(): Promise<void> {
     do {
-      // Calls arrive in bursts. Waiting for the end of this one costs microseconds and saves a commit.
-      await endOfTurn();
       await this.write(this.queue.splice(0, MAX_BATCH));
     } while (this.waiters > 0 || (!this.failing && this.queue.length >= MAX_BATCH));
     this.writing = undefined;
