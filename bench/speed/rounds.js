@@ -3,15 +3,20 @@ import { drive } from './load.js';
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 2);
-/** V8 is still compiling the gateway's hot path for the first ten seconds or so. */
-export const WARM_UP_SECONDS = 15;
+const WARM_UP = { spells: 5, seconds: 3 };
+
+/** In several spells, because V8 compiles for ten seconds or so, and again after it first sees connections close. */
+export async function warmUp(endpoints) {
+  for (let spell = 0; spell < WARM_UP.spells; spell++) await drive(endpoints, { seconds: WARM_UP.seconds });
+}
 
 /** Runs each subject once a round, so that a slow moment of the machine falls on all alike. Gives each one's rounds. */
-export async function interleave(subjects, { callers, warmUp = WARM_UP_SECONDS } = {}) {
+export async function interleave(subjects, { callers } = {}) {
   const results = Object.fromEntries(Object.keys(subjects).map((name) => [name, []]));
-  for (let round = warmUp ? 0 : 1; round <= ROUNDS; round++) {
+  // Round 0 is not counted.
+  for (let round = 0; round <= ROUNDS; round++) {
     for (const [name, endpoints] of Object.entries(subjects)) {
-      const result = await drive(endpoints, { callers, seconds: round ? SECONDS : warmUp });
+      const result = await drive(endpoints, { callers, seconds: SECONDS });
       if (round) results[name].push(result);
     }
   }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { median, residentMb } from '../measure.js';
 import { connect, drive } from './load.js';
 import { overMcp, overRest } from './rig.js';
-import { interleave, middle, printTable, ratio, spread, WARM_UP_SECONDS } from './rounds.js';
+import { interleave, middle, printTable, ratio, spread, warmUp } from './rounds.js';
 
 const NATIVE = 'Pinfold, native envelope';
 
@@ -23,6 +23,7 @@ export async function proxies(rig) {
     'Pinfold, two replicas': [overMcp(shared), overMcp(shared.on(await gateway.replica()))],
   };
 
+  for (const endpoints of Object.values(subjects)) await warmUp(endpoints);
   const busy = await interleave(subjects);
   printTable(
     '32 callers',
@@ -36,7 +37,7 @@ export async function proxies(rig) {
     ]),
   );
 
-  const alone = await interleave(Object.fromEntries(Object.entries(subjects).slice(0, 6)), { callers: 1, warmUp: 0 });
+  const alone = await interleave(Object.fromEntries(Object.entries(subjects).slice(0, 6)), { callers: 1 });
   const added = (name) => middle(alone[name], 'p50') - middle(alone['the upstream directly'], 'p50');
   printTable(
     'One caller',
@@ -62,8 +63,8 @@ export async function upstreams(rig) {
     'a 20 ms tool, directly': [{ url: rig.upstream({ callMs: 20 }) }],
     'a 20 ms tool': await through({ callMs: 20 }),
   };
-  await drive(subjects['an instant list of 20 tools'], { seconds: WARM_UP_SECONDS });
-  const results = await interleave(subjects, { warmUp: 0.5 });
+  await warmUp(subjects['an instant list of 20 tools']);
+  const results = await interleave(subjects);
   printTable(
     'Other upstreams, 32 callers',
     ['upstream', 'calls a second', 'ratio', 'against'],
@@ -88,6 +89,7 @@ export async function tenants(rig) {
       }
     };
     await Promise.all(Array.from({ length: 8 }, makeMore));
+    await warmUp(subjects[count]);
   }
   const results = await interleave(subjects);
   const rows = [];
@@ -109,7 +111,7 @@ export async function neighbour(rig) {
   const gateway = await rig.gateway();
   const quiet = [overMcp(await rig.tenant(gateway))];
   const noisy = overMcp(await rig.tenant(gateway, { hang: 1 }));
-  await drive(quiet, { seconds: WARM_UP_SECONDS });
+  await warmUp(quiet);
   const flooders = await Promise.all(Array.from({ length: 600 }, () => connect(noisy)));
 
   let [flooding, over, refused] = [false, false, 0];
