@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { median, residentMb } from '../measure.js';
 import { connect, drive } from './load.js';
 import { overMcp, overRest } from './rig.js';
-import { interleave, middle, printTable, ratio, spread, warmUp } from './rounds.js';
+import { interleave, middle, printTable, ratio, ROUNDS, SECONDS, spread, warmUp } from './rounds.js';
 
 const NATIVE = 'Pinfold, native envelope';
 
@@ -37,7 +36,9 @@ export async function proxies(rig) {
     ]),
   );
 
-  const alone = await interleave(Object.fromEntries(Object.entries(subjects).slice(0, 6)), { callers: 1 });
+  // A lone call's time on a shared machine varies from second to second. Short turns even that out.
+  const turns = { callers: 1, rounds: 5 * ROUNDS, seconds: SECONDS / 5 };
+  const alone = await interleave(Object.fromEntries(Object.entries(subjects).slice(0, 6)), turns);
   const added = (name) => middle(alone[name], 'p50') - middle(alone['the upstream directly'], 'p50');
   printTable(
     'One caller',
@@ -106,34 +107,25 @@ export async function tenants(rig) {
   );
 }
 
-/** The flood has 600 callers: 512 hang in the upstream, and the rest are refused and try again every 40 ms. */
 export async function neighbour(rig) {
   const gateway = await rig.gateway();
   const quiet = [overMcp(await rig.tenant(gateway))];
   const noisy = overMcp(await rig.tenant(gateway, { hang: 1 }));
   await warmUp(quiet);
-  const flooders = await Promise.all(Array.from({ length: 600 }, () => connect(noisy)));
-
-  let [flooding, over, refused] = [false, false, 0];
-  for (const caller of flooders) {
-    void (async () => {
-      for (await caller.call().catch(() => {}); !over; await sleep(40)) {
-        if (flooding) await caller.call().catch(() => refused++);
-      }
-    })();
-  }
-  await sleep(1000);
+  const flood = await rig.script('flood.js', { ENDPOINT: JSON.stringify(noisy) });
+  const switchFlood = async (state) => (await fetch(`${flood}/${state}`)).json();
 
   const results = { quiet: [], 'beside a flood': [] };
-  for (let round = 0; round < 10; round++) {
-    flooding = round % 2 === 1;
-    results[flooding ? 'beside a flood' : 'quiet'].push(await drive(quiet, { callers: 4, seconds: 2 }));
+  let refused;
+  for (let round = 0; round < ROUNDS; round++) {
+    results.quiet.push(await drive(quiet, { callers: 4, seconds: SECONDS }));
+    await switchFlood('on');
+    results['beside a flood'].push(await drive(quiet, { callers: 4, seconds: SECONDS }));
+    refused = await switchFlood('off');
   }
-  over = true;
-  await Promise.all(flooders.map((caller) => caller.close()));
   await gateway.kill();
   printTable(
-    `A tenant with 4 callers, beside one with 512 calls hanging and ${Math.round(refused / 10)} refused a second`,
+    `A tenant with 4 callers, beside one with 512 calls hanging and ${Math.round(refused / ROUNDS / SECONDS)} refused a second`,
     ['', 'calls a second', 'p99, ms', 'p99 against quiet'],
     Object.entries(results).map(([name, rounds]) => [
       name,
