@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findTool } from '../access/caller.js';
 import { Callers } from '../access/callers.js';
 import { type Limited, RateLimits } from '../access/rate-limits.js';
+import { RefusalPace } from '../access/refusal-pace.js';
 import { RateRefusals } from '../audit/rate-refusals.js';
 import { type Check, DriftChecks } from '../drift/drift-checks.js';
 import { within } from '../platform/deadline.js';
@@ -29,6 +30,8 @@ type Decided = Promise<Outcome | typeof STALE>;
 /** The phases of a call: limits, the tool, argument pins, the drift check beside the record, and forwarding. */
 @Injectable()
 export class Guard {
+  private readonly pace = new RefusalPace();
+
   constructor(
     private readonly limits: RateLimits,
     private readonly rateRefusals: RateRefusals,
@@ -62,7 +65,10 @@ export class Guard {
     if (!crowded) this.limits.leave(slug);
     this.metrics.countCall(outcome.kind === 'refused' ? outcome.reason : outcome.kind);
     this.metrics.timePhase('total', performance.now() - record.startedAt);
-    return outcome;
+    // Only now, so that a refusal holds no place among the calls in flight while it waits.
+    const isLimited = outcome.kind === 'refused' && outcome.reason === 'rate_limited';
+    const delayMs = isLimited ? this.pace.delayMs(slug, performance.now()) : 0;
+    return delayMs > 0 ? sleep(delayMs, outcome) : outcome;
   }
 
   private async decideUntilCurrent(call: ToolCall, record: CallRecord): Promise<Outcome> {
