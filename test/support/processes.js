@@ -54,10 +54,17 @@ export function untilReady(child, condition, what) {
   );
 }
 
+// A port stays unbound while its server starts or restarts, so each test worker has its own, and gives none out twice.
+const PORTS_A_WORKER = 4000;
+const FIRST_PORT = 12_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 5) * PORTS_A_WORKER;
+const handedOut = new Set();
+
 /** Below the range that the system gives to outgoing connections, so it stays free across a restart. */
 export async function freePort() {
   for (;;) {
-    const port = 12_000 + Math.floor(Math.random() * 20_000);
+    const port = FIRST_PORT + Math.floor(Math.random() * PORTS_A_WORKER);
+    if (handedOut.has(port)) continue;
+    handedOut.add(port);
     const server = createServer().listen(port, '127.0.0.1');
     if (await once(server, 'listening').catch(() => false))
       return new Promise((done) => server.close(() => done(port)));
