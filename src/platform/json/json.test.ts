@@ -26,9 +26,9 @@ const { value: jsonText, object: objectText } = fc.letrec<Record<'value' | 'arra
 
 const damagedText = fc
   .tuple(jsonText, fc.nat(), fc.nat(2), fc.constantFrom('', ...'"\\{}[],:-+.0e \0', '1.0', '-0', '01'))
-  .map(
-    ([text, at, cut, inserted]) => text.slice(0, at % text.length) + inserted + text.slice((at % text.length) + cut),
-  );
+  .map(([text, at, cut, inserted]) => text.slice(0, at % text.length) + inserted + text.slice((at % text.length) + cut))
+  // From Node 24 on, a key with a backslash makes JSON.parse itself misread later ones.
+  .map((text) => text.replace(/\\./gs, (escape) => (escape === '\\\\' ? '\\/' : escape)));
 
 test('any JSON comes back digit for digit', () => {
   fc.assert(
@@ -86,4 +86,16 @@ test('nesting is counted outside strings only', () => {
 
 test('bytes that are not UTF-8 are refused rather than mended', () => {
   expect(() => parseJsonBytes(Uint8Array.of(0x22, 0xff, 0x22), 8)).toThrow('UTF-8');
+});
+
+test('a key with an escape is read as written, whatever was parsed before', () => {
+  JSON.parse(String.raw`{"earlier":1,"caf\\":1}`);
+  const keys = [String.raw`caf\u00e9`, String.raw`caf\n`, String.raw`caf\"`, String.raw`caf\ud800`];
+  const read = keys.map((key) => Object.keys(parseJson(`{"earlier":1,"${key}" :1}`)!)[1]);
+  expect(read).toEqual(['café', 'caf\n', 'caf"', 'caf\ud800']);
+});
+
+test('of a key that is spelled in several ways, the last counts', () => {
+  const text = String.raw`{"a":1,"\u0061":2,"a":3,"\n":4,"\u000a":5,"\n":6,"\u005f_proto__":7}`;
+  expect(stringifyJson(parseJson(text))).toBe(String.raw`{"a":3,"\n":6,"__proto__":7}`);
 });

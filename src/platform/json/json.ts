@@ -1,6 +1,6 @@
-import { closes, endOfNumber, endOfString, opens, QUOTE, startsNumber } from './scan.js';
+import { closes, endOfNumber, endOfString, isKeyEnding, opens, QUOTE, startsNumber, stringAt } from './scan.js';
 import { Splicer } from './splicer.js';
-import { isStandIn, StandIns } from './stand-ins.js';
+import { isKeyStandIn, isStandIn, keyFor, StandIns, unguessable } from './stand-ins.js';
 
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export interface JsonObject {
@@ -8,7 +8,7 @@ export interface JsonObject {
 }
 
 // JSON.rawJSON would do this job, but Node 20 lacks it. Nobody outside this process can guess the mark.
-const MARK = `${Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join('')}:`;
+const MARK = unguessable();
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
 /** A number that a JavaScript number would round or respell, such as 9007199254740993 or 1.0. */
@@ -36,11 +36,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
 
 /** Parses without losing a digit. Of a repeated key the last one counts. An error never quotes the input. */
 export function parseJson(text: string, maxDepth = Infinity): Json {
-  const standIns = setNumbersAside(text, maxDepth);
   try {
+    const standIns = setAside(text, maxDepth);
     return standIns ? revive(JSON.parse(standIns.text()) as Json, standIns) : (JSON.parse(text) as Json);
-  } catch {
-    throw notJson();
+  } catch (error) {
+    throw error instanceof JsonError ? error : notJson();
   }
 }
 
@@ -74,14 +74,19 @@ export function restoreNumbers(text: string): string {
   return restored.text();
 }
 
-/** Checks the depth, and sets aside each number that JSON.parse would alter or that looks like a stand-in. */
-function setNumbersAside(text: string, maxDepth: number): StandIns<Json> | undefined {
+/** Checks the depth, and sets aside each number or key that JSON.parse might alter, and numbers that look like stand-ins. */
+function setAside(text: string, maxDepth: number): StandIns<Json> | undefined {
   let standIns: StandIns<Json> | undefined;
   let depth = 0;
+  const hasEscapes = text.includes('\\');
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) {
-      at = endOfString(text, at) - 1;
+      const end = endOfString(text, at);
+      if (hasEscapes && isKeyEnding(text, end) && text.slice(at, end).includes('\\')) {
+        (standIns ??= new StandIns<Json>(text)).unescapeKey(at, end, stringAt(text, at, end));
+      }
+      at = end - 1;
     } else if (opens(code)) {
       if (++depth > maxDepth) throw new JsonError('depth', `is nested deeper than the limit of ${maxDepth} levels`);
     } else if (closes(code)) {
@@ -104,7 +109,9 @@ function revive(value: Json, standIns: StandIns<Json>): Json {
   if (typeof value === 'number') return isStandIn(value) ? standIns.valueFor(value) : value;
   if (Array.isArray(value)) value.forEach((item, at) => (value[at] = revive(item, standIns)));
   else if (isJsonObject(value)) {
-    for (const key of Object.keys(value)) value[key] = revive(value[key] as Json, standIns);
+    const keys = Object.keys(value);
+    for (const key of keys) value[key] = revive(value[key] as Json, standIns);
+    if (keys.some(isKeyStandIn)) return Object.fromEntries(keys.map((key) => [keyFor(key), value[key] as Json]));
   }
   return value;
 }

@@ -2,6 +2,7 @@ const codeOf = (char: string) => char.charCodeAt(0);
 
 export const QUOTE = codeOf('"');
 const BACKSLASH = codeOf('\\');
+const SPACE = codeOf(' ');
 const COLON = codeOf(':');
 const COMMA = codeOf(',');
 const CLOSING_BRACE = codeOf('}');
@@ -18,6 +19,12 @@ export function endOfString(text: string, start: number): number {
     if ((quote - before) % 2 === 1) return quote + 1;
   }
   return text.length;
+}
+
+/** Whether the string that ends before `end` is a key. */
+export function isKeyEnding(text: string, end: number): boolean {
+  while (text.charCodeAt(end) <= SPACE) end++;
+  return text.charCodeAt(end) === COLON;
 }
 
 export function endOfNumber(text: string, start: number): number {
@@ -52,7 +59,7 @@ export function memberTexts(text: string): Map<string, string> {
   return members;
 }
 
-function stringAt(text: string, start: number, end: number): string {
+export function stringAt(text: string, start: number, end: number): string {
   const written = text.slice(start + 1, end - 1);
   return written.includes('\\') ? (JSON.parse(`"${written}"`) as string) : written;
 }
