@@ -1,4 +1,4 @@
-import { closes, endOfNumber, endOfString, isKeyEnding, opens, QUOTE, startsNumber, stringAt } from './scan.js';
+import { closes, endOfNumber, endOfString, isEscapedKey, opens, QUOTE, startsNumber, stringAt } from './scan.js';
 import { Splicer } from './splicer.js';
 import { isKeyStandIn, isStandIn, keyFor, StandIns, unguessable } from './stand-ins.js';
 
@@ -78,12 +78,11 @@ export function restoreNumbers(text: string): string {
 function setAside(text: string, maxDepth: number): StandIns<Json> | undefined {
   let standIns: StandIns<Json> | undefined;
   let depth = 0;
-  const hasEscapes = text.includes('\\');
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) {
       const end = endOfString(text, at);
-      if (hasEscapes && isKeyEnding(text, end) && text.slice(at, end).includes('\\')) {
+      if (isEscapedKey(text, at, end)) {
         (standIns ??= new StandIns<Json>(text)).unescapeKey(at, end, stringAt(text, at, end));
       }
       at = end - 1;

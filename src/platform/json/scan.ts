@@ -21,10 +21,16 @@ export function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-/** Whether the string that ends before `end` is a key. */
-export function isKeyEnding(text: string, end: number): boolean {
-  while (text.charCodeAt(end) <= SPACE) end++;
-  return text.charCodeAt(end) === COLON;
+/**
+ * Whether the string between `start` and `end` is a key with an escape. It looks at nothing else:
+ * V8 may move a search of the whole text into the caller's loop, which makes that quadratic.
+ */
+export function isEscapedKey(text: string, start: number, end: number): boolean {
+  let next = end;
+  while (text.charCodeAt(next) <= SPACE) next++;
+  if (text.charCodeAt(next) !== COLON) return false;
+  for (let at = start; at < end; at++) if (text.charCodeAt(at) === BACKSLASH) return true;
+  return false;
 }
 
 export function endOfNumber(text: string, start: number): number {
