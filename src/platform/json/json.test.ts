@@ -47,7 +47,7 @@ test('damaged text is accepted exactly when JSON.parse accepts it, and means the
     }
     const read = parseJson(text);
     // From Node 24 on, JSON.parse is no judge of a key with an escape.
-    if (/\\[^"]*"\s*:|\\"/.test(text)) return;
+    if (parseInt(process.versions.node) >= 24 && /\\[^"]*"\s*:|\\"/.test(text)) return;
     expect(JSON.stringify(JSON.parse(stringifyJson(read)))).toBe(JSON.stringify(expected));
   };
   fc.assert(fc.property(damagedText, check), { ...runs, numRuns: 4000, examples: [['{1.0:2}'], ['[01]'], ['[1.]']] });
