@@ -2,39 +2,57 @@ import { join } from 'node:path';
 import { createTenant } from '../../test/support/gateway.js';
 import { ok } from '../../test/support/http.js';
 import { root } from '../../test/support/processes.js';
+import { drive } from './load.js';
 import { overMcp } from './rig.js';
 import { interleave, printTable, ratio, spread, warmUp } from './rounds.js';
 
-const SERVER = join(root, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+const EVERYTHING = {
+  name: 'server-everything',
+  file: join(root, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js'),
+  argument: 'message',
+};
+const BARE = { name: 'A bare local server', file: join(root, 'bench/speed/local-upstream.js'), argument: 'text' };
 
-/** server-everything's `echo` over stdio, with a process for each subject. */
+/** `echo` over stdio, with a process for each subject. */
 export async function stdio(rig) {
   const gateway = await rig.gateway({ PINFOLD_ALLOW_COMMANDS: '1' });
+  const otherReplica = await gateway.replica();
+  for (const server of [EVERYTHING, BARE]) await compareOn(server, rig, gateway, otherReplica);
+}
+
+async function compareOn({ name, file, argument }, rig, gateway, otherReplica) {
+  const guarded = (tenant) => [{ ...overMcp(tenant), argument }];
+  const behind = async (script, env) => [
+    { url: `${await rig.script(script, { SERVER: file, ...env })}/mcp`, argument },
+  ];
   async function tenantWith(more) {
     const tenant = await createTenant(gateway);
-    const settings = { command: process.execPath, args: [SERVER], allowlist: ['echo'], ...more };
+    const settings = { command: process.execPath, args: [file], allowlist: ['echo'], ...more };
     await ok(gateway.operator.put(`/v1/tenants/${tenant.slug}/upstreams/main`, settings));
     return tenant;
   }
   const tenant = await tenantWith();
+  // The relay that records copies these calls' entries.
+  await drive(guarded(tenant), { seconds: 1 });
+  const { DATABASE_URL } = gateway.env;
 
-  const endpoints = {
-    'mcp-proxy': { url: `${await rig.script('mcp-proxy.js', { SERVER })}/mcp` },
-    'mcp-proxy, with its defaults': { url: `${await rig.script('mcp-proxy.js', { SERVER, DEFAULTS: '1' })}/mcp` },
-    Pinfold: overMcp(tenant),
-    'Pinfold, with `maxStalenessMs: 5000`': overMcp(await tenantWith({ maxStalenessMs: 5000 })),
-    'Pinfold, through the other replica': overMcp(tenant.on(await gateway.replica())),
+  const subjects = {
+    'mcp-proxy': await behind('mcp-proxy.js'),
+    'mcp-proxy, with its defaults': await behind('mcp-proxy.js', { DEFAULTS: '1' }),
+    'bare relay': await behind('stdio-relay.js'),
+    'bare relay, with a list': await behind('stdio-relay.js', { LISTS: '1' }),
+    'bare relay, with a list and a record': await behind('stdio-relay.js', { LISTS: '1', DATABASE_URL }),
+    Pinfold: guarded(tenant),
+    'Pinfold, with `maxStalenessMs: 5000`': guarded(await tenantWith({ maxStalenessMs: 5000 })),
+    'Pinfold, through the other replica': guarded(tenant.on(otherReplica)),
   };
-  const subjects = Object.fromEntries(
-    Object.entries(endpoints).map(([name, each]) => [name, [{ ...each, argument: 'message' }]]),
-  );
   await warmUp(...Object.values(subjects));
   const results = await interleave(subjects);
   printTable(
-    'A local server, 32 callers',
+    `${name}, 32 callers`,
     ['subject', 'calls a second', 'against mcp-proxy', 'p99, ms'],
-    Object.entries(results).map(([name, rounds]) => [
-      name,
+    Object.entries(results).map(([subject, rounds]) => [
+      subject,
       spread(rounds),
       ratio(rounds, results['mcp-proxy']),
       spread(rounds, 'p99', 1),

@@ -3,21 +3,7 @@
 // many, which all change at the first call).
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
-
-const sentence = 'Looks a record up by its identifier and returns the fields that were asked for. ';
-const contract = (n) => ({
-  name: n === 0 ? 'echo' : `tool_${n}`,
-  description: sentence.repeat(4),
-  inputSchema: {
-    type: 'object',
-    properties: {
-      text: { type: 'string', description: sentence },
-      limit: { type: 'integer', minimum: 1, maximum: 100 },
-    },
-    required: ['text'],
-  },
-  annotations: { readOnlyHint: true },
-});
+import { contract } from './contract.js';
 
 function wideContract(count, type) {
   const properties = Object.fromEntries(Array.from({ length: count }, (_, n) => [`p${n}`, { type }]));
