@@ -1,13 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { memo } from '../infra/memo.js';
 import type { JsonEdit } from '../protocol/json/json-edit.js';
 import type { Steps } from '../protocol/json/outline.js';
 import { closes, endOfNumber, opens, QUOTE, startsNumber, stringAt } from '../protocol/json/scan.js';
 import { Splicer } from '../protocol/json/splicer.js';
 import { StringEdit } from '../protocol/json/string-edit.js';
-import { matchAt, nextHint } from './finders/finder.js';
-import { HIDING_ESCAPES, maskText, type NamedFinder, type Tally } from './mask-text.js';
-import { sieveOf } from './sieve.js';
+import { matchAt } from './finders/finder.js';
+import { Hints } from './hints.js';
+import { maskText, type NamedFinder, type Tally } from './mask-text.js';
 
 const words = (text: string) => new Set(text.split(/\s+/));
 
@@ -19,35 +18,23 @@ const NOT_WORDS =
   words(`type mimeType role audience lastModified data level resultType requestState cacheScope method mode
   format includeContext`);
 
-/** Where a value may be although no hint matches. */
-const HIDDEN = [...HIDING_ESCAPES, /blob"/g];
-const sieveFor = memo((finders: NamedFinder[]) =>
-  sieveOf([...finders.map((each) => each.plainHint ?? each.hint), ...HIDDEN]),
-);
 const BEFORE_COLON = /\s*:/y;
 const STEP_LENGTH = 16 * 1024;
+/** A shorter string is decoded sooner than its excerpts are found. */
+const LONG_STRING = 1024;
 
 /**
  * Masks the JSON text of a result, an error, or the params of a notification or a question. Only the matches
- * are written anew. A string in which no hint matches is not even decoded.
+ * are written anew. Only what stands near a hint is decoded.
  */
 export function* maskJson(edit: JsonEdit, finders: NamedFinder[], tally: Tally): Steps<void> {
   const { json } = edit;
-  const hints = [...finders.map(({ hint }) => hint), ...HIDDEN];
-  const hintsAt: number[] = (yield* sieveFor(finders).sift(json)).map((mayBeIn) => (mayBeIn ? -1 : Infinity));
-  function* nearestHint(from: number): Steps<number> {
-    for (let n = 0; n < hints.length; n++) if (hintsAt[n]! < from) hintsAt[n] = yield* nextHint(hints[n]!, json, from);
-    return Math.min(...hintsAt);
-  }
-  function maskUpTo(end: number, text: string, masked: Splicer | StringEdit, name?: string): Steps<void> {
-    if (hintsAt.slice(finders.length).some((at) => at < end)) return maskText(text, masked, finders, tally, { name });
-    const hinted = finders.filter((_, n) => hintsAt[n]! < end);
-    return maskText(text, masked, hinted, tally, { name, layers: 0 });
-  }
+  const hints = yield* Hints.in(json, finders);
+  const maskWith = (hinted: NamedFinder[] | undefined, text: string, masked: Splicer | StringEdit, name?: string) =>
+    maskText(text, masked, hinted ?? finders, tally, { name, layers: hinted && 0 });
 
   const place = new Place(json);
-  let nearest = yield* nearestHint(0);
-  for (let at = 0, end: number, pauseAt = STEP_LENGTH; nearest < Infinity && at < json.length; at = end) {
+  for (let at = 0, end: number, pauseAt = STEP_LENGTH; hints.nearest < Infinity && at < json.length; at = end) {
     if (at > pauseAt) {
       pauseAt = at + STEP_LENGTH;
       yield;
@@ -59,25 +46,29 @@ export function* maskJson(edit: JsonEdit, finders: NamedFinder[], tally: Tally):
     if (code !== QUOTE && !startsNumber(code)) continue;
     const isKey = code === QUOTE && matchAt(BEFORE_COLON, json, end) !== null;
     if (isKey) place.setKey(at, end);
-    if (nearest >= end) continue;
+    if (isKey && hints.nearest < at) yield* hints.passTo(at);
+    if (hints.nearest >= end) continue;
 
     const { key, isData } = place;
+    const hinted = hints.findersBefore(end);
     if (isKey ? place.isInData : isData && code !== QUOTE) {
       const value = isKey ? key : json.slice(at, end);
       const masked = new Splicer(value);
-      yield* maskUpTo(end, value, masked, isKey ? undefined : key);
+      yield* maskWith(hinted, value, masked, isKey ? undefined : key);
       const shown = masked.text();
       if (shown !== value) {
         tally.changesShape = true;
         edit.replace(at, end, JSON.stringify(isKey ? place.unique(shown) : shown));
       }
     } else if (!isKey && code === QUOTE && (isData || !NOT_WORDS.has(key))) {
-      const string = yield* StringEdit.open(edit, at, end);
+      const whole = { start: at + 1, end: end - 1 };
+      const spans = hinted && end - at > LONG_STRING ? yield* hints.excerptsOf(whole, hinted) : [whole];
+      const string = yield* StringEdit.open(edit, spans);
       if (key === 'blob' && !isData) yield* maskBlob(string, finders, tally);
-      else yield* maskUpTo(end, string.value, string, key);
+      else yield* maskWith(hinted, string.value, string, spans[0] === whole ? key : undefined);
     }
-    // A hint in a key, such as `password`, is about its value too.
-    if (!isKey) nearest = yield* nearestHint(end);
+    // A hint in a key, such as `password`, is about its value too, and about each item of that.
+    if (hints.nearest >= place.keyEnd) yield* hints.passTo(end);
   }
 }
 
@@ -114,7 +105,11 @@ class Place {
   }
 
   get key(): string {
-    return stringAt(this.json, this.keyStarts[this.depth]!, this.keyEnds[this.depth]!);
+    return stringAt(this.json, this.keyStarts[this.depth]!, this.keyEnd);
+  }
+
+  get keyEnd(): number {
+    return this.keyEnds[this.depth]!;
   }
 
   get isData(): boolean {

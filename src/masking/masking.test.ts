@@ -2,10 +2,11 @@ import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { JsonEdit } from '../protocol/json/json-edit.js';
+import { Splicer } from '../protocol/json/splicer.js';
 import { cutResult } from './cut.js';
 import { faultOfPattern, patternFinder } from './finders/pattern.js';
 import { maskJson } from './mask-json.js';
-import { findersOf, Tally } from './mask-text.js';
+import { findersOf, maskText, Tally } from './mask-text.js';
 import { MASK_KINDS } from './settings.js';
 
 const seed = Number(process.env.FUZZ_SEED ?? 33);
@@ -26,6 +27,13 @@ function json(text, masks = ALL) {
 
 const value = (message, masks) => JSON.parse(json(JSON.stringify(message), masks));
 const text = (said, masks) => value({ content: [{ type: 'text', text: said }] }, masks).content[0].text;
+
+/** With every finder on the whole text, and no sieve or excerpt. */
+function searchedWhole(said, masks) {
+  const masked = new Splicer(said);
+  run(maskText(said, masked, findersOf(masks), new Tally()));
+  return masked.text();
+}
 
 const RANDOM = 'q7Lm2Xv9Rt4Kp8Wz3Nc6Hb1Jd5Fg0SyAeUiO';
 const VALUES = {
@@ -81,6 +89,25 @@ describe('a value is masked', () => {
     );
   });
 
+  test('by what stands near its hint, just as by the whole text', () => {
+    const halves = CASES.flatMap(([, each]) => [each.slice(0, 9), each.slice(9)]);
+    const piece = fc.oneof(
+      fc.constantFrom(...CASES.map(([, each]) => each)),
+      fc.constantFrom(...halves),
+      fc.constantFrom('password', '"token": "', 'tel', '4155550132', 'pg://app:', 'Bearer ', RANDOM, 'a b c'),
+      fc.constantFrom(...'""\n\n\\\\n @:=é用', '\\n', '\\"', '.'.repeat(30), 'and so on '.repeat(60)),
+      fc.constantFrom(...'""\n\n  '),
+    );
+    const masks = fc.subarray(ALL, { minLength: 1 });
+    fc.assert(
+      fc.property(fc.array(piece, { maxLength: 40, size: 'max' }), masks, (pieces, kinds) => {
+        const said = `${'and so on '.repeat(110)}\n${pieces.join('')}`;
+        expect(text(said, kinds)).toBe(searchedWhole(said, kinds));
+      }),
+      { seed, numRuns: 3000 },
+    );
+  });
+
   test('however its JSON escapes it', () => {
     const escaped = (said, turns) =>
       said.replace(/[^]/g, (unit, at) =>
@@ -123,6 +150,21 @@ describe('a value is masked', () => {
       n: '[card]',
       password: '[credential]',
       data: ['[email]'],
+    });
+  });
+
+  test("by its member's name in each item of a list, and however long it is", () => {
+    const structuredContent = {
+      'set-cookie': [`a=${RANDOM}`, `b=${RANDOM}`],
+      phone: [['4155550132'], 4155550133, '4155550134'],
+      password: `${'one\n'.repeat(500)}ann@example.com\ntwo`,
+      order: ['4155550132'],
+    };
+    expect(value({ structuredContent }).structuredContent).toEqual({
+      'set-cookie': ['[credential]', '[credential]'],
+      phone: [['[phone]'], '[phone]', '[phone]'],
+      password: '[credential]',
+      order: ['4155550132'],
     });
   });
 
@@ -199,6 +241,25 @@ describe("an admin's pattern", () => {
         },
       ),
       { seed, numRuns: 2000 },
+    );
+  });
+
+  test('matches the same in a long text, of which only parts are read', () => {
+    const said = fc.string({
+      unit: fc.constantFrom(...'aabc1 ""\n\n\\é', ' '.repeat(400)),
+      maxLength: 60,
+      size: 'max',
+    });
+    fc.assert(
+      fc.property(
+        pattern.filter((each) => !faultOfPattern(each)),
+        said,
+        (each, within) => {
+          const [long, masks] = [`${within}\n${' '.repeat(1000)}\n${within}`, [{ name: 'x', pattern: each }]];
+          expect(text(long, masks)).toBe(searchedWhole(long, masks));
+        },
+      ),
+      { seed, numRuns: 1000 },
     );
   });
 

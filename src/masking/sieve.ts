@@ -1,25 +1,15 @@
 import { LRUCache } from 'lru-cache';
+import { LAST_CODE, loadCodes, MAX_CODES } from '../protocol/json/codes.js';
 import type { Steps } from '../protocol/json/outline.js';
 import { compile, OP, reachedFrom, type Instruction, type Program } from './finders/program.js';
 
 /** A hint counts as found after this many of its characters, which keeps the automaton small. */
 const DEPTH = 8;
 const MAX_STATES = 1000;
-/** It stands for every character from here on. */
-const LAST_CODE = 0xff;
-const STEP_LENGTH = 16 * 1024;
-const START = 1;
-
-/** A step's characters, which are read several times faster from here than from a string. */
-const CODES = new Uint8ClampedArray(STEP_LENGTH + DEPTH);
-const UNITS = new Uint16Array(CODES.length);
-const WIDE = /[\u0100-\uffff]/;
-
-function load(step: string): void {
-  if (!WIDE.test(step)) return void Buffer.from(CODES.buffer).write(step, 'latin1');
-  Buffer.from(UNITS.buffer).write(step, 'utf16le');
-  CODES.set(UNITS);
-}
+const STEP_LENGTH = MAX_CODES - DEPTH;
+/** A state is known by where its row of the tables begins. */
+const ROW = LAST_CODE + 1;
+const START = ROW;
 
 interface Way {
   hint: number;
@@ -37,15 +27,15 @@ export class Sieve {
   private readonly states: { ways: Way[]; found: number[] }[] = [];
   private readonly ids = new Map<string, number>();
   /** By state and character. Zero is not worked out yet. */
-  private readonly next = new Uint16Array(MAX_STATES << 8);
+  private readonly next = new Int32Array(MAX_STATES * ROW);
   /** The same, less the steps that find a hint, so that the loop need not note where it has been. */
-  private readonly plain = new Uint16Array(MAX_STATES << 8);
+  private readonly plain = new Int32Array(MAX_STATES * ROW);
 
   constructor(patterns: string[]) {
     this.programs = patterns.map(compile);
     this.first = this.programs.flatMap((program, hint) => this.waysFrom(hint, program.start, 0));
     this.states.push({ ways: [], found: [] }, { ways: [], found: [] });
-    this.ids.set('', START);
+    this.ids.set('', START / ROW);
   }
 
   *sift(text: string): Steps<boolean[]> {
@@ -53,8 +43,7 @@ export class Sieve {
     for (let at = 0; at < text.length; at += STEP_LENGTH) {
       if (at > 0) yield;
       const step = text.slice(at, at + STEP_LENGTH + DEPTH);
-      load(step);
-      if (!this.run(step.length, visited)) return this.programs.map(() => true);
+      if (!this.run(loadCodes(step), step.length, visited)) return this.programs.map(() => true);
     }
     const mayBeIn = this.programs.map(() => false);
     this.states.forEach(({ found }, id) => visited[id] && found.forEach((hint) => (mayBeIn[hint] = true)));
@@ -62,37 +51,32 @@ export class Sieve {
   }
 
   /** False if the automaton is full. It reads four parts at once, since each step waits for the one before it. */
-  private run(length: number, visited: Uint8Array): boolean {
-    const { plain } = this;
-    const part = Math.max(0, (length - DEPTH) >> 2);
-    let [a, b, c, d] = [START, START, START, START];
-    for (let at = 0, count = length - 3 * part; at < count; at++) {
-      const fromA = (a << 8) | CODES[at]!;
-      const fromB = (b << 8) | CODES[at + part]!;
-      const fromC = (c << 8) | CODES[at + 2 * part]!;
-      const fromD = (d << 8) | CODES[at + 3 * part]!;
-      a = plain[fromA]!;
-      b = plain[fromB]!;
-      c = plain[fromC]!;
-      d = plain[fromD]!;
-      if (a !== 0 && b !== 0 && c !== 0 && d !== 0) continue;
-      a ||= this.step(fromA, visited);
-      b ||= this.step(fromB, visited);
-      c ||= this.step(fromC, visited);
-      d ||= this.step(fromD, visited);
-      if (a === 0 || b === 0 || c === 0 || d === 0) return false;
+  private run(codes: DataView, length: number, visited: Uint8Array): boolean {
+    const part = ((length + 15) >> 4) << 2;
+    lanes.fill(START);
+    for (let at = 0; (at = passPlain(this.plain, codes, part, at)) < part + DEPTH; at += 4) {
+      for (let lane = 0; lane < lanes.length; lane++) {
+        const word = codes.getInt32(at + lane * part, true);
+        lanes[lane] = afterFour(this.plain, lanes[lane]!, word) || this.stepFour(lanes[lane]!, word, visited);
+        if (lanes[lane] === 0) return false;
+      }
     }
     return true;
   }
 
-  /** `edge` is a state and a character. */
-  private step(edge: number, visited: Uint8Array): number {
-    const state = this.next[edge] || this.grow(edge >> 8, edge & LAST_CODE);
-    if (this.states[state]!.found.length === 0) this.plain[edge] = state;
-    visited[state] = 1;
+  private stepFour(from: number, word: number, visited: Uint8Array): number {
+    let state = from;
+    for (let shift = 0; shift < 32 && state !== 0; shift += 8) {
+      const code = (word >>> shift) & LAST_CODE;
+      const edge = state | code;
+      state = this.next[edge] ||= this.grow(state / ROW, code) * ROW;
+      if (this.states[state / ROW]!.found.length === 0) this.plain[edge] = state;
+      visited[state / ROW] = 1;
+    }
     return state;
   }
 
+  /** The number of the state that follows, or zero if there is no room for it. */
   private grow(from: number, code: number): number {
     const takes = ({ instruction }: Way) =>
       code === LAST_CODE ? instruction.runes.at(-1)! >= code : instruction.matchRune(code);
@@ -110,13 +94,47 @@ export class Sieve {
       const state = { ways: all.filter((way) => !isFound(way)), found: all.filter(isFound).map(({ hint }) => hint) };
       this.ids.set(key, this.states.push(state) - 1);
     }
-    return (this.next[(from << 8) | code] = this.ids.get(key)!);
+    return this.ids.get(key)!;
   }
 
   private waysFrom(hint: number, start: number, depth: number): Way[] {
     return reachedFrom(this.programs[hint]!, [start]).map((instruction) => ({ hint, instruction, depth }));
   }
 }
+
+/** The state in each of the four parts. */
+const lanes = new Int32Array(4);
+
+/** Moves the lanes on, and gives where one of them has a step that `plain` lacks. With no call in it, it is far faster. */
+function passPlain(plain: Int32Array, codes: DataView, part: number, from: number): number {
+  let at = from;
+  let a = lanes[0]!;
+  let b = lanes[1]!;
+  let c = lanes[2]!;
+  let d = lanes[3]!;
+  for (const end = part + DEPTH; at < end; at += 4) {
+    const nextA = afterFour(plain, a, codes.getInt32(at, true));
+    const nextB = afterFour(plain, b, codes.getInt32(at + part, true));
+    const nextC = afterFour(plain, c, codes.getInt32(at + 2 * part, true));
+    const nextD = afterFour(plain, d, codes.getInt32(at + 3 * part, true));
+    if (nextA === 0 || nextB === 0 || nextC === 0 || nextD === 0) break;
+    a = nextA;
+    b = nextB;
+    c = nextC;
+    d = nextD;
+  }
+  lanes[0] = a;
+  lanes[1] = b;
+  lanes[2] = c;
+  lanes[3] = d;
+  return at;
+}
+
+/** Zero leads only to zero. */
+const afterFour = (table: Int32Array, state: number, word: number): number => {
+  const second = table[table[state | (word & 0xff)]! | ((word >> 8) & 0xff)]!;
+  return table[table[second | ((word >> 16) & 0xff)]! | (word >>> 24)]!;
+};
 
 const sieves = new LRUCache<string, Sieve>({ max: 100 });
 

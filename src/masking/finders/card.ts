@@ -25,7 +25,7 @@ function passesLuhn(digits: string): boolean {
   return sum % 10 === 0;
 }
 
-export const card = finderOf(/[2-6]\d\d\d[\d \u00a0-]\d\d\d[\d \u00a0-]{6}/g, (text, start) => {
+export const card = finderOf(/[2-6]\d\d\d[\d \u00a0-]\d\d\d[\d \u00a0-]{6}/g, 'quotes', (text, start) => {
   for (const layout of startsWord(text, start) ? LAYOUTS : []) {
     const [written = ''] = matchAt(layout, text, start) ?? [];
     const digits = written.replace(/\D/g, '');

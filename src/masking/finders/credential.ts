@@ -9,7 +9,7 @@ const VENDORS =
   'gh[pousr]|github_pat|glpat|gsk|sk|rk|xox[a-z]|xapp|npm|hf|ntn|sbp|secret|lin_api|dop_v1|shpat|figd|napi|tvly|pplx|xai';
 /** Each is matched from its last character, since a long list of first ones makes a search ten times slower. */
 const PREFIXES = new RegExp(`[_-](?<=(${VENDORS}).)`, 'g');
-const OTHER_STARTS = /AKIA|ASIA|AIza|eyJ[\w-]|ya29|SG\.[\w-]|Bearer |Basic |BEGIN |hooks\.slack/g;
+const OTHER_STARTS = /AKIA|ASIA|AIza|eyJ[\w-]|ya29|SG\.[\w-]|Bearer |Basic |hooks\.slack/g;
 const TOKEN = new RegExp(TOKEN_SHAPES.map(({ source }) => source).join('|'), 'y');
 /** Also one with headers, or whose end was cut off. */
 const PRIVATE_KEY =
@@ -33,12 +33,11 @@ function tokenAt(text: string, start: number): Range | undefined {
 
 const PREFIX = new RegExp(PREFIXES.source, 'y');
 const byPrefix: Finder = {
-  ...finderOf(PREFIXES, (text, at) => tokenAt(text, at - matchAt(PREFIX, text, at)![1]!.length)),
+  ...finderOf(PREFIXES, 'quotes', (text, at) => tokenAt(text, at - matchAt(PREFIX, text, at)![1]!.length)),
   plainHint: new RegExp(`(?:${VENDORS})[_-]`),
 };
-const byStart = finderOf(OTHER_STARTS, (text, at) =>
-  tokenAt(text, text.startsWith('-----BEGIN', at - 5) ? at - 5 : at),
-);
+const byStart = finderOf(OTHER_STARTS, 'quotes', tokenAt);
+const privateKey = finderOf(/-----BEGIN /g, 'text', tokenAt);
 
 /** A variable, a placeholder, a type or a version. */
 const NO_VALUE =
@@ -46,7 +45,7 @@ const NO_VALUE =
 
 const URL_PASSWORD = /(?<=:\/\/[^\s:/?#"]{0,128}:([^\s/"]{1,128}))@(?![^\s/"@]{0,128}@)/y;
 
-const inUrl = finderOf(/@/g, (text, end) => {
+const inUrl = finderOf(/@/g, 'quotes', (text, end) => {
   const [, password] = matchAt(URL_PASSWORD, text, end) ?? [];
   return password && !NO_VALUE.test(password) ? { start: end - password.length, end } : undefined;
 });
@@ -87,7 +86,7 @@ function quotedAt(text: string, start: number, quote: string): string {
 }
 
 const byName: Finder = {
-  ...finderOf(NAME_ENDS, (text, at) => {
+  ...finderOf(NAME_ENDS, 'line', (text, at) => {
     const [head, before, word, quote] = matchAt(ASSIGNMENT, text, at) ?? [];
     if (!head) return undefined;
     const [name, start] = [before! + word!, at + head.length];
@@ -100,4 +99,4 @@ const byName: Finder = {
   isNamed,
 };
 
-export const credential = [byPrefix, byStart, inUrl, byName];
+export const credential = [byPrefix, byStart, privateKey, inUrl, byName];

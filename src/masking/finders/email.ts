@@ -12,7 +12,7 @@ const NOT_ITS_OWN = /(?:(?<=\\)(?:[nrt]|u[\da-f]{4})|(?<=%)[\da-f]{2})?['.+-]*/i
 const FILE_TYPE = /^(png|jpe?g|gif|svg|webp|avif|[cm]?js|tsx?|jsx|json|css|tgz|patch|service)$/i;
 const URL_WITH_USER = /(?<=:\/\/(?:[^\s:/@"]{0,64}:[^\s/"]{0,64})?)/y;
 
-export const email = finderOf(/@/g, (text, at) => {
+export const email = finderOf(/@/g, 'quotes', (text, at) => {
   const [rest, local, ending] = matchAt(ADDRESS, text, at) ?? [];
   if (!rest || FILE_TYPE.test(ending!)) return undefined;
   const from = at - local!.length;

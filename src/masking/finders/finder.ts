@@ -1,12 +1,17 @@
 import type { Steps } from '../../protocol/json/outline.js';
 import type { Range } from '../../upstream/credentials/escapes.js';
 
+/** How far from a hint a finder may read: never past a line break, nor past a double quote either, or anywhere. */
+export type Reach = 'quotes' | 'line' | 'text';
+
 /** Finds one sort of value in a text, in time linear in its length. */
 export interface Finder {
   /** Global, and at most 64 characters long. A JSON string in which this matches nowhere holds no such value. */
   hint: RegExp;
   /** The same without lookaround, if it has any. */
   plainHint?: RegExp;
+  /** What ends it must mean no more to the finder than the end of the text. */
+  reach: Reach;
   /** In the order of their hints. */
   find(text: string): Steps<Range[]>;
   /** Whether the name of an object's member gives its whole value away, as `password` does. */
@@ -37,7 +42,7 @@ export function* nextHint(hint: RegExp, text: string, from: number): Steps<numbe
 }
 
 /** A finder that looks closely only where its hint matches. `around` reads little but what it returns. */
-export function finderOf(hint: RegExp, around: (text: string, at: number) => Range | undefined): Finder {
+export function finderOf(hint: RegExp, reach: Reach, around: (text: string, at: number) => Range | undefined): Finder {
   function* find(text: string): Steps<Range[]> {
     const ranges: Range[] = [];
     for (let at = yield* nextHint(hint, text, 0), count = 1, pauseAt = STEP_LENGTH; at < Infinity; count++) {
@@ -51,7 +56,7 @@ export function finderOf(hint: RegExp, around: (text: string, at: number) => Ran
     }
     return ranges;
   }
-  return { hint, find };
+  return { hint, reach, find };
 }
 
 export function matchAt(sticky: RegExp, text: string, at: number): RegExpExecArray | null {

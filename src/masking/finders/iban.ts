@@ -34,7 +34,7 @@ function passesMod97(iban: string): boolean {
   return values.reduce((rest, value) => (rest * (value > 9 ? 100 : 10) + value) % 97, 0) === 1;
 }
 
-export const iban = finderOf(/[A-Za-z][A-Za-z]\d\d[A-Za-z\d \u00a0-]{11}/g, (text, start) => {
+export const iban = finderOf(/[A-Za-z][A-Za-z]\d\d[A-Za-z\d \u00a0-]{11}/g, 'quotes', (text, start) => {
   const layout = startsWord(text, start) && LAYOUT_OF.get(text.slice(start, start + 2).toUpperCase());
   const written = layout && matchAt(layout, text, start)?.[0];
   // A hash in hex may begin with `de` or `be`, and one in 97 passes the checksum.

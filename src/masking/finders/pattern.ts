@@ -1,7 +1,7 @@
 import { messageOf } from '../../infra/failure.js';
 import type { Steps } from '../../protocol/json/outline.js';
 import type { Range } from '../../upstream/credentials/escapes.js';
-import { add, followsEscape, nextHint, type Finder } from './finder.js';
+import { add, followsEscape, nextHint, type Finder, type Reach } from './finder.js';
 import { compile, OP, prefixOf, reachedFrom, type Program } from './program.js';
 
 const MAX_INSTRUCTIONS = 1000;
@@ -28,7 +28,18 @@ export function patternFinder(pattern: string): Finder {
   const start = prefix.length > 0 ? new RegExp(prefix.join(''), 'g') : undefined;
   const escaped = prefix.findIndex((each) => new RegExp(each).test(ESCAPED_IN_JSON));
   const plain = escaped === -1 ? prefix : prefix.slice(0, escaped);
-  return { hint: new RegExp(plain.join('') || '.', 'g'), find: (text) => search(program, start, text) };
+  const hint = new RegExp(plain.join('') || '.', 'g');
+  return { hint, reach: reachOf(program), find: (text) => search(program, start, text) };
+}
+
+/** The flags of `^`, `$`, `\A` and `\z`. */
+const ANCHORS = 0x0f;
+
+function reachOf({ inst }: Program): Reach {
+  const takes = (character: string) =>
+    inst.some((each) => each.op >= OP.RUNE && each.matchRune(character.charCodeAt(0)));
+  if (takes('\n') || inst.some(({ op, arg }) => op === OP.EMPTY_WIDTH && (arg & ANCHORS) !== 0)) return 'text';
+  return takes('"') ? 'line' : 'quotes';
 }
 
 const isWord = (code: number) =>

@@ -9,7 +9,7 @@ const INTERNATIONAL = new RegExp(
 );
 const DECIMAL_OR_SHORT = /^\+(\d+\.\d+|\d{1,9})$|^\+\d{4}-\d\d-\d\d/;
 
-const international = finderOf(/\+[1-9]/g, (text, start) => {
+const international = finderOf(/\+[1-9]/g, 'quotes', (text, start) => {
   const written = startsWord(text, start) && matchAt(INTERNATIONAL, text, start)?.[0];
   return written && !DECIMAL_OR_SHORT.test(written) ? { start, end: start + written.length } : undefined;
 });
@@ -24,14 +24,14 @@ const WITH_TRUNK_ZERO = new RegExp(
   'y',
 );
 
-const northAmerican = finderOf(/\d\d[ .-]\d\d\d\d/g, (text, at) => {
+const northAmerican = finderOf(/\d\d[ .-]\d\d\d\d/g, 'quotes', (text, at) => {
   const [rest, head] = matchAt(NORTH_AMERICAN, text, at) ?? [];
   const start = at - (head?.length ?? 0);
   const isInAnId = /\w[.-]/.test(text.slice(Math.max(0, start - 2), start));
   return rest && startsWord(text, start) && !isInAnId ? { start, end: at + rest.length } : undefined;
 });
 
-const withTrunkZero = finderOf(/0[1-9][\d ./]{9}/g, (text, start) => {
+const withTrunkZero = finderOf(/0[1-9][\d ./]{9}/g, 'quotes', (text, start) => {
   const written = startsWord(text, start) && matchAt(WITH_TRUNK_ZERO, text, start)?.[0];
   return written && /^(\D?\d){10,12}$/.test(written) ? { start, end: start + written.length } : undefined;
 });
@@ -43,7 +43,7 @@ const ENDS_IN_NAME = new RegExp(`(?<!ho|in)${NAME}$`, 'i');
 const IS_NUMBER = new RegExp(`^${DIGITS}$`);
 
 const named: Finder = {
-  ...finderOf(new RegExp(String.raw`${NAME}[\\"' :=]`, 'gi'), (text, at) => {
+  ...finderOf(new RegExp(String.raw`${NAME}[\\"' :=]`, 'gi'), 'line', (text, at) => {
     const [whole, head] = (!/ho|in/i.test(text.slice(Math.max(0, at - 2), at)) && matchAt(NAMED, text, at)) || [];
     return whole ? { start: at + head!.length, end: at + whole.length } : undefined;
   }),

@@ -32,7 +32,7 @@ test('edits by places in the values give a text and an outline that both mean th
       const start = edit.json.indexOf('{"text": ', end) + '{"text": '.length;
       end = edit.endOfString(start);
       expect(end).toBe(endOfString(edit.json, start));
-      const string = run(StringEdit.open(edit, start, end));
+      const string = run(StringEdit.open(edit, [{ start: start + 1, end: end - 1 }]));
       const { text } = expected.content[n];
       expect(string.value).toBe(text);
       const cuts = [0, ...numbers.map((each) => each % (text.length + 1)).sort((a, b) => a - b), text.length];
@@ -56,6 +56,6 @@ test('edits by places in the values give a text and an outline that both mean th
 
 test('what an edit leaves alone keeps its spelling', () => {
   const edit = new JsonEdit(String.raw`["\u00e9\/ one \u0074wo\n"]`);
-  run(StringEdit.open(edit, 1, edit.json.length - 1)).replace(7, 10, '2');
+  run(StringEdit.open(edit, [{ start: 2, end: edit.json.length - 2 }])).replace(7, 10, '2');
   expect(edit.result().text).toBe(String.raw`["\u00e9\/ one 2\n"]`);
 });

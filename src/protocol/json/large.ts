@@ -1,5 +1,5 @@
 import { type Json, type JsonObject, notJson, parseJson, stringifyJson } from './json.js';
-import { type Outline, type Part, scanOutline, type Steps, textOfPart } from './outline.js';
+import { type Outline, type Part, scanOutline, skeletonOfPart, type Steps, textOfPart } from './outline.js';
 
 /** A longer text is read in steps. */
 export const LARGE_TEXT = 32 * 1024;
@@ -124,7 +124,7 @@ function* buildObject(outline: Outline, path: string[], isPayload: IsPayload): S
 
 function* checked(outline: Outline): Steps<Outline> {
   for (const part of outline.isChecked ? [] : outline.parts) {
-    requireJson(textOfPart(outline, part));
+    requireJson(skeletonOfPart(outline, part));
     if (part.child) yield* checked(part.child);
     yield;
   }

@@ -1,4 +1,5 @@
 import { notJson, tooDeep } from './json.js';
+import { endOfValidString } from './long-string.js';
 import { closes, COMMA, endOfString, opens, QUOTE } from './scan.js';
 
 /** Long work that pauses at each `yield`, so that whoever runs it can do other things in between. */
@@ -9,11 +10,9 @@ const RUN_LENGTH = 8 * 1024;
 const STEP_LENGTH = 64 * 1024;
 
 /** A large array or object, cut at commas into parts that can each be parsed alone. */
-export interface Outline {
+export interface Outline extends Span {
   /** The whole text that it stands in. */
   source: string;
-  start: number;
-  end: number;
   isArray: boolean;
   parts: Part[];
   /** Where long strings of the source end, by where they start. */
@@ -22,11 +21,16 @@ export interface Outline {
   isChecked: boolean;
 }
 
-/** A run of small members, or one member whose value is the large `child`. */
-export interface Part {
+export interface Span {
   start: number;
   end: number;
+}
+
+/** A run of small members, or one member whose value is the large `child`. */
+export interface Part extends Span {
   child: Outline | undefined;
+  /** A long string in it, which is known to be valid. */
+  longString?: Span;
 }
 
 /** An array or object that the scan is inside. */
@@ -36,30 +40,33 @@ class Open {
   memberStart = 0;
   parts: Part[] | undefined;
   child: Outline | undefined;
+  longString: Span | undefined;
 
   begin(at: number): void {
     this.start = at;
     this.runStart = this.memberStart = at + 1;
-    this.parts = this.child = undefined;
+    this.parts = this.child = this.longString = undefined;
   }
 
   endPart(end: number): void {
-    (this.parts ??= []).push({ start: this.runStart, end, child: this.child });
+    (this.parts ??= []).push({ start: this.runStart, end, child: this.child, longString: this.longString });
     this.runStart = end + 1;
-    this.child = undefined;
+    this.child = this.longString = undefined;
   }
 
   adopt(child: Outline): void {
     if (this.child) throw notJson();
+    // It is the child's key, and so not in the run before it.
+    this.longString = undefined;
     if (this.memberStart > this.runStart) this.endPart(this.memberStart - 1);
     this.child = child;
   }
 }
 
-/** Looks only at brackets, commas and quotes. What lies between them is judged when each part is parsed. */
+/** Looks only at brackets, commas, quotes and long strings. The rest is judged when each part is parsed. */
 class Scan {
   values = 0;
-  root: Outline | undefined;
+  private root: Outline | undefined;
   private depth = 0;
   private readonly longStrings = new Map<number, number>();
   /** One for each level, used again and again, so that a million small objects cost no memory. */
@@ -71,7 +78,19 @@ class Scan {
     private readonly maxDepth: number,
   ) {}
 
-  advance(): void {
+  *run(): Steps<Outline> {
+    for (; ; yield) {
+      const start = this.advance();
+      if (this.root) return this.root;
+      if (start === undefined) continue;
+      const end = (this.at = yield* endOfValidString(this.text, start));
+      this.longStrings.set(start, end);
+      this.levels[this.depth - 1]!.longString = { start, end };
+    }
+  }
+
+  /** It stops early at a long string, and gives where that starts. */
+  private advance(): number | undefined {
     const { text, levels } = this;
     const until = Math.min(this.at + STEP_LENGTH, text.length);
     let { at } = this;
@@ -79,8 +98,8 @@ class Scan {
     for (; at < until && !this.root; at++) {
       const code = text.charCodeAt(at);
       if (code === QUOTE) {
-        const end = endOfString(text, at);
-        if (end - at >= RUN_LENGTH) this.longStrings.set(at, end);
+        const end = endOfString(text, at, at + RUN_LENGTH);
+        if (end - at === RUN_LENGTH) return at;
         at = end - 1;
       } else if (code === COMMA) {
         const open = levels[this.depth - 1]!;
@@ -97,6 +116,7 @@ class Scan {
       }
     }
     this.at = at;
+    return undefined;
   }
 
   private close(open: Open, at: number): void {
@@ -125,9 +145,9 @@ export function* scanOutline(text: string, maxDepth: number): Steps<{ root?: Out
   const start = text.search(NOT_SPACE);
   if (!opens(text.charCodeAt(start))) return { values: 1 };
   const scan = new Scan(text, start, maxDepth);
-  for (scan.advance(); !scan.root; scan.advance()) yield;
-  if (NOT_SPACE.test(text.slice(scan.root.end))) throw notJson();
-  return scan;
+  const root = yield* scan.run();
+  if (NOT_SPACE.test(text.slice(root.end))) throw notJson();
+  return { root, values: scan.values };
 }
 
 export const enclose = ({ isArray }: Outline, members: string) => (isArray ? `[${members}]` : `{${members}}`);
@@ -142,4 +162,12 @@ export function textOfPart(outline: Outline, { start, end, child }: Part): strin
   // Enclosed, the nothing between two commas would pass.
   if (parts.length > 1 && !NOT_SPACE.test(members)) throw notJson();
   return enclose(outline, members);
+}
+
+/** A text that is JSON just if the part's is, and may be far shorter. */
+export function skeletonOfPart(outline: Outline, part: Part): string {
+  const { start, end, child, longString } = part;
+  if (child || !longString) return textOfPart(outline, part);
+  const { source } = outline;
+  return enclose(outline, `${source.slice(start, longString.start)}""${source.slice(longString.end, end)}`);
 }

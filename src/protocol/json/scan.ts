@@ -6,19 +6,20 @@ const SPACE = codeOf(' ');
 const COLON = codeOf(':');
 export const COMMA = codeOf(',');
 const CLOSING_BRACE = codeOf('}');
+export const UNICODE_ESCAPE_LENGTH = 6;
 
 export const opens = (code: number) => code === 0x7b || code === 0x5b;
 export const closes = (code: number) => code === 0x7d || code === 0x5d;
 export const startsNumber = (code: number) => code === 0x2d || (code >= 0x30 && code <= 0x39);
 
-/** The index after the string that opens at `start`, or the end of the text if it never closes. */
-export function endOfString(text: string, start: number): number {
-  for (let quote = text.indexOf('"', start + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
+/** The index after the string that opens at `start`, or `limit` if it does not close before that. */
+export function endOfString(text: string, start: number, limit = text.length): number {
+  for (let quote = text.indexOf('"', start + 1); quote !== -1 && quote < limit; quote = text.indexOf('"', quote + 1)) {
     let before = quote - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;
     if ((quote - before) % 2 === 1) return quote + 1;
   }
-  return text.length;
+  return limit;
 }
 
 /**

@@ -1,11 +1,10 @@
 import type { JsonEdit } from './json-edit.js';
-import type { Steps } from './outline.js';
-import { BACKSLASH } from './scan.js';
+import type { Span, Steps } from './outline.js';
+import { BACKSLASH, UNICODE_ESCAPE_LENGTH } from './scan.js';
 
 /** Finding a place in the spelling reads half a piece, on average. */
 const PIECE_LENGTH = 2048;
 const PIECES_A_STEP = 64;
-const UNICODE_ESCAPE_LENGTH = 6;
 
 interface Place {
   written: number;
@@ -26,20 +25,30 @@ export class StringEdit {
     this.place = pieces[0]!;
   }
 
-  /** `start` and `end` enclose its quotes. */
-  static *open(edit: JsonEdit, start: number, end: number): Steps<StringEdit> {
+  /**
+   * `spans` are in order and between the quotes, and cut no escape. Its value is theirs, with a line break between
+   * two, which no edit may touch.
+   */
+  static *open(edit: JsonEdit, spans: Span[]): Steps<StringEdit> {
     const { json } = edit;
     const values: string[] = [];
     const pieces: Place[] = [];
-    let [written, decoded] = [start + 1, 0];
-    do {
-      const cut = written + PIECE_LENGTH < end - 1 ? cutNear(json, written, written + PIECE_LENGTH) : end - 1;
-      const spelling = json.slice(written, cut);
-      const value = spelling.includes('\\') ? (JSON.parse(`"${spelling}"`) as string) : spelling;
-      pieces.push({ written, decoded });
-      if (values.push(value) % PIECES_A_STEP === 0) yield;
-      [written, decoded] = [cut, decoded + value.length];
-    } while (written < end - 1);
+    let decoded = 0;
+    for (const { start, end } of spans) {
+      let written = start;
+      do {
+        const cut = written + PIECE_LENGTH < end ? cutNear(json, written, written + PIECE_LENGTH) : end;
+        const spelling = json.slice(written, cut);
+        const value = spelling.includes('\\') ? (JSON.parse(`"${spelling}"`) as string) : spelling;
+        values.push(value);
+        if (pieces.push({ written, decoded }) % PIECES_A_STEP === 0) yield;
+        written = cut;
+        decoded += value.length;
+      } while (written < end);
+      values.push('\n');
+      decoded++;
+    }
+    values.pop();
     return new StringEdit(edit, values.join(''), pieces);
   }
 
