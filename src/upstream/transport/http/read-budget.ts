@@ -3,6 +3,10 @@ interface Flow {
   resume(): unknown;
 }
 
+interface Share {
+  bytes: number;
+}
+
 const HELD_BYTES = 16 * 1024 * 1024;
 const WINDOW_MS = 100;
 const BUSY_MS = 20;
@@ -13,7 +17,9 @@ const BUSY_MS = 20;
  */
 export class ReadBudget {
   /** The bytes of each unfinished message, oldest first. The oldest may always grow, so that all end in turn. */
-  private readonly held = new Map<Flow, number>();
+  private readonly held = new Set<Share>();
+  /** Flows as keys of `held` would take each call's result to the old heap, for the reason given at TransientMap. */
+  private readonly shares = new WeakMap<Flow, Share>();
   private readonly paused = new Set<Flow>();
   private total = 0;
   private windowStart = 0;
@@ -38,13 +44,18 @@ export class ReadBudget {
   }
 
   private hold(flow: Flow, bytes: number): void {
-    this.total += bytes - (this.held.get(flow) ?? 0);
-    if (bytes > 0) this.held.set(flow, bytes);
-    else this.held.delete(flow);
+    const share = this.shares.get(flow) ?? { bytes: 0 };
+    this.shares.set(flow, share);
+    this.total += bytes - share.bytes;
+    share.bytes = bytes;
+    if (bytes > 0) this.held.add(share);
+    else this.held.delete(share);
   }
 
   private hasRoomFor(flow: Flow): boolean {
-    return this.total <= HELD_BYTES || !this.held.has(flow) || this.held.keys().next().value === flow;
+    if (this.total <= HELD_BYTES) return true;
+    const share = this.shares.get(flow);
+    return !share?.bytes || this.held.values().next().value === share;
   }
 
   private resume(): void {
