@@ -5,6 +5,8 @@ export interface Actor {
   subject?: string;
 }
 
+export const isSameActor = (a: Actor, b: Actor) => a.id === b.id && a.name === b.name && a.subject === b.subject;
+
 export const OPERATOR_ACTOR: Actor = { id: 'operator', name: 'operator' };
 
 /** Who supplied an address. The operator's may be private and may use `env` and `file` spans. */

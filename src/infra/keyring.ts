@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, timingSafeEqual } from 'node:crypto';
+import { hmacWith } from './hmac.js';
 
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
@@ -33,10 +34,10 @@ const derive = (dataKey: Buffer, use: string) => Buffer.from(hkdfSync('sha256', 
  * Each output starts with its key's generation, as in `k0.…`.
  */
 export class Keyring {
-  private readonly generations: { sealing: Buffer; signing: Buffer }[];
+  private readonly generations: { sealing: Buffer; mac: (text: string) => string }[];
 
   constructor(dataKeys: Buffer[] = [randomBytes(32)]) {
-    this.generations = dataKeys.map((key) => ({ sealing: derive(key, 'seal'), signing: derive(key, 'sign') }));
+    this.generations = dataKeys.map((key) => ({ sealing: derive(key, 'seal'), mac: hmacWith(derive(key, 'sign')) }));
   }
 
   seal(plain: string, context: string): string {
@@ -51,8 +52,7 @@ export class Keyring {
 
   /** `purpose` keeps a signature made for one use from passing for another. */
   sign(purpose: string, text: string, generation = this.generations.length - 1): string {
-    const mac = createHmac('sha256', this.generations[generation]!.signing).update(`${purpose}\n${text}`);
-    return `k${generation}.${mac.digest('base64url')}`;
+    return `k${generation}.${this.generations[generation]!.mac(`${purpose}\n${text}`)}`;
   }
 
   verify(purpose: string, text: string, signature: string): boolean {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { stringifyJson } from '../protocol/json/json.js';
-import type { Actor } from '../infra/actor.js';
+import { isSameActor, type Actor } from '../infra/actor.js';
 import { perMillisecond } from '../infra/memo.js';
 
 export type Stream = 'events' | 'audit';
@@ -48,12 +48,18 @@ const nowAsText = perMillisecond((time) => new Date(time).toISOString());
 export function chain(head: Head, drafts: Draft[], now = nowAsText()): Link[] {
   const at = now > head.at ? now : head.at;
   let last = head;
-  return drafts.map((draft) => {
+  let middle = '';
+  return drafts.map((draft, n) => {
     const seq = last.seq + 1;
-    const text = stringifyJson({ seq, at, type: draft.type, v: draft.v ?? 1, actor: draft.actor, data: draft.data });
+    const { type, v = 1, actor, data } = draft;
+    // The entries of a burst mostly differ in their data alone.
+    if (!areAlike(draft, drafts[n - 1])) middle = stringifyJson({ at, type, v, actor }).slice(1, -1);
+    const text = `{"seq":${seq},${middle},"data":${stringifyJson(data)}}`;
     return (last = { seq, at, hash: linkHash(last.hash, text), draft, text } as Link) as Link;
   });
 }
+
+const areAlike = (a: Draft, b: Draft | undefined) => a.type === b?.type && a.v === b.v && isSameActor(a.actor, b.actor);
 
 export const HEAD_PURPOSE = 'log head';
 

@@ -15,10 +15,14 @@ export function sendJson(reply: FastifyReply, status: number, pieces: string[]):
   headers['content-type'] = JSON_TYPE;
   headers['content-length'] = String(bytes);
   raw.writeHead(status, headers);
-  if (bytes <= LARGE_TEXT) return void raw.end(pieces.join(''));
   raw.cork();
-  raw.flushHeaders();
-  // ASCII is the same in both, and Node would measure UTF-8 once more.
-  pieces.forEach((piece, n) => raw.write(piece, sizes[n] === piece.length ? 'latin1' : 'utf8'));
+  if (bytes <= LARGE_TEXT) raw.write(pieces.join(''));
+  else {
+    raw.flushHeaders();
+    // ASCII is the same in both, and Node would measure UTF-8 once more.
+    pieces.forEach((piece, n) => raw.write(piece, sizes[n] === piece.length ? 'latin1' : 'utf8'));
+  }
+  // Otherwise `end` adds an empty piece, and a small answer takes the slower way for several.
+  raw.uncork();
   raw.end();
 }

@@ -1,11 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry, type Metric } from 'prom-client';
 import { within } from '../infra/deadline.js';
 import { warnSparingly } from '../infra/logger.js';
 import { REASONS } from '../log/call-entry.js';
+import { BUCKETS_SECONDS, PhaseHistogram } from './phase-histogram.js';
 import type { OperationTimer } from './traces/operation-timers.js';
 
-const PHASE_BUCKETS_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
 const READ_LIMIT_MS = 2000;
 const OUTCOMES = ['answered', 'denied', ...REASONS];
 const DROPPED = ['tool.missing', 'telemetry_outbox', 'audit_stream'] as const;
@@ -22,13 +22,7 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  private readonly phases = new Histogram({
-    name: 'pinfold_call_phase_seconds',
-    help: 'Time spent in each phase of a tool call.',
-    labelNames: ['phase'],
-    buckets: PHASE_BUCKETS_SECONDS,
-    registers: [this.registry],
-  });
+  private readonly phases = new PhaseHistogram();
 
   private readonly dropped = new Counter({
     name: 'pinfold_dropped_total',
@@ -38,6 +32,7 @@ export class Metrics {
   });
 
   constructor() {
+    this.registry.registerMetric(this.phases as unknown as Metric);
     // Prometheus sees no increase in a series that begins at 1, so an alert would miss the first event.
     for (const outcome of OUTCOMES) this.calls.inc({ outcome }, 0);
     for (const what of DROPPED) this.dropped.inc({ what }, 0);
@@ -52,7 +47,7 @@ export class Metrics {
   }
 
   timePhase(phase: string, ms: number): void {
-    this.phases.observe({ phase }, ms / 1000);
+    this.phases.observe(phase, ms / 1000);
   }
 
   /** OpenTelemetry's `mcp.server.operation.duration` or its client's twin, as Prometheus spells them. */
@@ -61,7 +56,7 @@ export class Metrics {
       name: `mcp_${side}_operation_duration_seconds`,
       help: side === 'server' ? "A caller's call, from its arrival to its answer." : 'A call to an upstream.',
       labelNames: ['mcp_method_name', 'error_type'],
-      buckets: PHASE_BUCKETS_SECONDS,
+      buckets: BUCKETS_SECONDS,
       registers: [this.registry],
     });
     return (method, errorType = '', ms) =>

@@ -146,9 +146,10 @@ function parseRun(text: string): Json {
   return parseJson(text);
 }
 
-/** Not an assignment, which would mistake the key `__proto__`. */
+/** An assignment is faster, but would mistake the key `__proto__` or an unread member. */
 function put(object: JsonObject, key: string, value: Json): void {
-  Object.defineProperty(object, key, { value, enumerable: true, configurable: true, writable: true });
+  if (!(key in object)) object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, configurable: true, writable: true });
 }
 
 /** V8 keeps accessors in the old generation, so these close over the key alone. */

@@ -9,6 +9,7 @@ const among = (characters: string) =>
 const ESCAPED = among('"\\/bfnrt');
 const HEX = among('0123456789abcdefABCDEF');
 const LETTER_U = 0x75;
+const TOP_BITS = 0x80808080 | 0;
 
 /**
  * The index after the string that opens at `start`. Throws if JSON.parse would, which takes up to three times as long
@@ -19,7 +20,9 @@ export function* endOfValidString(text: string, start: number): Steps<number> {
     const step = text.slice(at, at + MAX_CODES);
     // An escape that the step may have cut is left for the next.
     const length = Math.min(step.length, MAX_CODES - UNICODE_ESCAPE_LENGTH);
-    const passed = validLength(loadCodes(step), length);
+    const codes = loadCodes(step);
+    const special = Math.min(length, indexIn(step, '"'), indexIn(step, '\\'));
+    const passed = validUntil(codes, plainUntil(codes, special), length);
     at += passed;
     if (passed >= length) continue;
     if (text.charCodeAt(at) === QUOTE) return at + 1;
@@ -28,9 +31,27 @@ export function* endOfValidString(text: string, start: number): Steps<number> {
   throw notJson();
 }
 
-/** Where the first code stands that can't go on a string, or a place from `length` on that is inside no escape. */
-function validLength(codes: DataView, length: number): number {
+function indexIn(text: string, character: string): number {
+  const index = text.indexOf(character);
+  return index === -1 ? text.length : index;
+}
+
+/** A place up to `end` before which there is no control character. All of an image in base64 passes this faster way. */
+function plainUntil(codes: DataView, end: number): number {
   let at = 0;
+  for (; at + 16 <= end; at += 16) {
+    const first = controlsIn(codes.getInt32(at, true)) | controlsIn(codes.getInt32(at + 4, true));
+    const second = controlsIn(codes.getInt32(at + 8, true)) | controlsIn(codes.getInt32(at + 12, true));
+    if (((first | second) & TOP_BITS) !== 0) break;
+  }
+  return at;
+}
+
+const controlsIn = (word: number) => (word - 0x20202020) & ~word;
+
+/** Where the first code stands that can't go on a string, or a place from `length` on that is inside no escape. */
+function validUntil(codes: DataView, from: number, length: number): number {
+  let at = from;
   while (at < length) {
     const first = specialsIn(codes.getInt32(at, true));
     if (first !== 0) at += lowestByteOf(first);
@@ -52,7 +73,7 @@ function validLength(codes: DataView, length: number): number {
  * Flipping one bit puts the quote right after the control characters.
  */
 const specialsIn = (word: number) =>
-  (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+  (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & TOP_BITS;
 
 const lowestByteOf = (bits: number) => (31 - Math.clz32(bits & -bits)) >> 3;
 

@@ -10,31 +10,39 @@ const CHANNEL = 'caller-cancelled';
 /** Every replica hears each cancellation, so a caller must not be able to make one large. */
 const MAX_KEY_LENGTH = 2048;
 
+interface Running {
+  exchange: Exchange;
+  id: Id;
+  cancellation: Cancellation;
+  key: string | undefined;
+}
+
 /** Carries `notifications/cancelled` to the call that it names, on whichever replica that runs. */
 @Injectable()
 export class Cancellations implements OnModuleInit {
-  /** Callers that share a key and have no session may use one id at the same time. */
-  private readonly running = new TransientMap<string, Cancellation[]>();
+  /** By tenant. Few calls are cancelled, so a key is spelled out only when one is. */
+  private readonly running = new Map<string, TransientMap<number, Running>>();
+  private tracked = 0;
 
   constructor(private readonly coordination: Coordination) {}
 
   onModuleInit(): Promise<void> {
     return this.coordination.subscribe(CHANNEL, (key) => {
-      const calls = this.running.get(key);
-      // With several, there is no telling whose call is meant.
-      if (calls?.length === 1) calls[0]!.cancel();
+      const running = this.running.get(key.slice(0, key.indexOf('\n')))?.values() ?? [];
+      const calls = [...running].filter((call) => (call.key ??= keyOf(call.exchange, call.id)) === key);
+      // Callers that share a key and have no session may use one id at once, and there is no telling whose call is meant.
+      if (calls.length === 1) calls[0]!.cancellation.cancel();
     });
   }
 
   /** Returns what to call when the call has ended. */
   track(exchange: Exchange, id: Id, cancellation: Cancellation): () => void {
-    const key = keyOf(exchange, id);
-    const calls = this.running.get(key) ?? [];
-    if (calls.push(cancellation) === 1) this.running.set(key, calls);
-    return () => {
-      if (calls.length === 1) this.running.delete(key);
-      else calls.splice(calls.indexOf(cancellation), 1);
-    };
+    const { slug } = exchange.caller.tenant;
+    if (!this.running.has(slug)) this.running.set(slug, new TransientMap());
+    const running = this.running.get(slug)!;
+    const number = this.tracked++;
+    running.set(number, { exchange, id, cancellation, key: undefined });
+    return () => running.delete(number);
   }
 
   async cancel(exchange: Exchange, id: Id): Promise<void> {

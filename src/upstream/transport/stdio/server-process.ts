@@ -8,6 +8,7 @@ import { ConfinedProcess } from '../../sandbox/confined-process.js';
 import type { Program } from '../../sandbox/confinement.js';
 import type { ReadBudget } from '../http/read-budget.js';
 import type { LineReader } from './line-reader.js';
+import { LineWriter } from './line-writer.js';
 import { OutputTail } from './output-tail.js';
 import { endGroups } from './process-groups.js';
 import type { Reaper } from './reaper.js';
@@ -28,6 +29,7 @@ export class ServerProcess {
   readonly gone: Promise<void>;
   running = true;
   private stopping = false;
+  private readonly input: LineWriter;
   private readonly pauses = new Set<object>();
 
   private constructor(
@@ -37,6 +39,7 @@ export class ServerProcess {
     readonly confined?: ConfinedProcess,
   ) {
     this.output = new OutputTail(secrets, confined?.denials);
+    this.input = new LineWriter(child.stdin);
     this.keepStderr();
     child.stdin.on('error', () => this.stop());
     child.stdout.on('error', () => undefined).on('close', () => this.stop());
@@ -87,16 +90,8 @@ export class ServerProcess {
     return this.running && !this.stopping;
   }
 
-  /** The lines of one turn of the event loop leave in one write. */
   writeLine(text: string): void {
-    const { stdin } = this.child;
-    if (!this.takesInput) return;
-    if (stdin.writableCorked === 0) {
-      stdin.cork();
-      process.nextTick(() => stdin.uncork());
-    }
-    // In JSON a line break can only be white space.
-    stdin.write(`${text.replace(/[\r\n]/g, ' ')}\n`);
+    if (this.takesInput) this.input.write(text);
   }
 
   readLines(reader: LineReader, budget: ReadBudget): void {
@@ -123,7 +118,7 @@ export class ServerProcess {
   stop(): void {
     if (!this.takesInput) return;
     this.stopping = true;
-    this.child.stdin.end();
+    this.input.end();
     void within(EOF_WAIT_MS, this.exited).then((how) => (how ? undefined : this.endGroup()));
   }
 
