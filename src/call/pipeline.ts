@@ -99,18 +99,16 @@ export class Pipeline {
     let outcome: Outcome | Stale = STALE;
     try {
       call.trace?.enter('limit');
-      const entering = this.limit.enter(call);
-      const limited = entering && (await entering);
+      // An await here helps even with nothing to wait for: a burst's calls then take each step together.
+      const limited = await this.limit.enter(call);
       if (limited) outcome = await this.finish.limited(call, limited);
       for (let made = 0; outcome.kind === 'stale'; made++) {
         if (made === MAX_ATTEMPTS) throw new NotRecorded('the tenant kept changing while a call was decided');
         call.trace?.enter('resolve');
-        const hashing = made === 0 && this.log.hashArguments(call);
-        if (hashing) await hashing;
+        if (made === 0) await this.log.hashArguments(call);
         attempt = resolve(call, made === 0 ? request.caller : await this.callers.reload(attempt.caller));
         const ending = hasPin(attempt) ? await this.throughPhases(attempt) : refusals.unknownTool(call);
-        if (ending.kind === 'answered') outcome = this.finish.answered(attempt, ending);
-        else if (ending.kind === 'refused') outcome = await this.finish.refused(attempt, ending);
+        outcome = ending.kind === 'stale' ? ending : await this.finish.run(attempt, ending);
       }
     } catch (error) {
       outcome = this.finish.failed(attempt, error);

@@ -93,7 +93,7 @@ export class CallLog {
   }
 
   /** Keyed, so that equal arguments can be recognised but not guessed. */
-  hashArguments(call: Call): Promise<void> | undefined {
+  hashArguments(call: Call): Promise<void> | void {
     const { slug } = call.request.caller.tenant;
     const args = call.request.arguments ?? {};
     const hash = (canonical: string) => void (call.argumentsHash = this.keyring.sign(`arguments ${slug}`, canonical));

@@ -19,14 +19,13 @@ export class Finish {
     private readonly rateRefusals: RateRefusals,
   ) {}
 
-  answered(attempt: AnyAttempt, ending: Answered): Outcome {
-    this.log.closeSoon(attempt, 'call.completed', { outcome: outcomeOf(ending) });
-    const { answer, era, isAnswerable, lacks } = ending;
-    return { kind: 'answered', answer, era, isAnswerable, lacks, callId: attempt.call.id };
-  }
-
-  async refused(attempt: AnyAttempt, ending: Refusal): Promise<Outcome | Stale> {
+  async run(attempt: AnyAttempt, ending: Answered | Refusal): Promise<Outcome | Stale> {
     const { call } = attempt;
+    if (ending.kind === 'answered') {
+      this.log.closeSoon(attempt, 'call.completed', { outcome: outcomeOf(ending) });
+      const { answer, era, isAnswerable, lacks } = ending;
+      return { kind: 'answered', answer, era, isAnswerable, lacks, callId: call.id };
+    }
     call.trace?.enter('finish');
     if (followsSend(ending.reason)) await this.log.closeUnanswered(attempt, ending);
     else if (!(await this.log.reject(attempt, ending))) return STALE;
