@@ -94,7 +94,16 @@ describe('a value is masked', () => {
     const piece = fc.oneof(
       fc.constantFrom(...CASES.map(([, each]) => each)),
       fc.constantFrom(...halves),
-      fc.constantFrom('password', '"token": "', 'tel', '4155550132', 'pg://app:', 'Bearer ', RANDOM, 'a b c'),
+      fc.constantFrom(
+        'password',
+        '"token": "',
+        'tel',
+        '"phone": "4155550132"',
+        'pg://app:',
+        'Bearer ',
+        RANDOM,
+        'a b c',
+      ),
       fc.constantFrom(...'""\n\n\\\\n @:=é用', '\\n', '\\"', '.'.repeat(30), 'and so on '.repeat(60)),
       fc.constantFrom(...'""\n\n  '),
     );
@@ -261,6 +270,12 @@ describe("an admin's pattern", () => {
       ),
       { seed, numRuns: 1000 },
     );
+  });
+
+  test('may hold quotes, in a long text too', () => {
+    const around = (said) => `${'"and" so on '.repeat(100)}${said} "and"`;
+    const masks = [{ name: 'x', pattern: 'account_name="\\w+"' }];
+    expect(text(around('account_name="ann"'), masks)).toBe(around('[x]'));
   });
 
   test('may ignore case', () => {
