@@ -93,6 +93,9 @@ export async function idle(rig) {
   }
   const perSecond = ((await queries()) - before) / SWEEP_PERIOD_SECONDS;
   const open = streams.filter(({ status, endedAt }) => status === 200 && !endedAt).length;
+  const refused = streams.filter(({ status }) => status !== 200).map(({ status }) => status);
+  if (refused.length > 0)
+    console.error(`Streams were refused with ${refused.join(', ')}.\n${gateway.process.err.slice(-4000)}`);
   printTable(
     'At rest for a minute, with sweeps',
     ['tenants', 'live sessions', 'idle streams', 'most resident MB', 'queries a second'],

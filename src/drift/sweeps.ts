@@ -17,8 +17,12 @@ import { DriftChecks } from './drift-checks.js';
 
 const QUEUE = 'sweep';
 const RECHECKS = 'recheck';
+const FAILED = 'a background check failed';
 const CONCURRENCY = 100;
-/** A check that takes longer goes on by itself, and gives its place in the queue to the next. */
+/**
+ * A check that takes longer goes on by itself, and gives its place in the queue to the next. Loading its tenant does not
+ * count, or sweeps would pile up before a busy database and keep callers from it.
+ */
 const SLOT_MS = 1000;
 const NOTICE_GAP_MS = 1000;
 /** Sweeps that start together share one read of their tenants' versions. */
@@ -46,9 +50,9 @@ export class Sweeps implements OnApplicationBootstrap {
     this.upstreams.on('listChanged', ({ tenant, key }) => void this.followNotice(tenant, key));
     const periodMs = Math.ceil(this.settings.env.PINFOLD_SWEEP_SECONDS * 1000);
     if (periodMs === 0) return;
-    this.jobs.work(QUEUE, CONCURRENCY, async (id) => void (await within(SLOT_MS, this.sweep(id))));
+    this.jobs.work(QUEUE, CONCURRENCY, (id) => this.sweep(id));
     this.jobs.every('plan-sweeps', periodMs, () => this.plan(periodMs));
-    this.jobs.work(RECHECKS, CONCURRENCY, async (id) => void (await within(SLOT_MS, this.recheck(id))));
+    this.jobs.work(RECHECKS, CONCURRENCY, (id) => this.recheck(id));
     this.tenants.on('changed', (after, before) => this.planRechecks(before, after));
   }
 
@@ -63,9 +67,10 @@ export class Sweeps implements OnApplicationBootstrap {
       this.jobs.add(RECHECKS, jobs).catch((error: unknown) => warnSparingly('a check could not be planned', error));
   }
 
-  private recheck(id: string): Promise<void> {
+  private async recheck(id: string): Promise<void> {
     const [slug = '', name] = id.split('/');
-    return this.checkWhere(slug, (upstreamName) => upstreamName === name, 'checkNow');
+    const checking = this.checkWhere(await this.load(slug), (upstreamName) => upstreamName === name, 'checkNow');
+    await within(SLOT_MS, checking);
   }
 
   /** Each upstream has its own moment in the period, the same every time. */
@@ -84,8 +89,11 @@ export class Sweeps implements OnApplicationBootstrap {
     this.sweeping.add(id);
     const [slug = '', name] = id.split('/');
     await (this.gathering ??= sleep(GATHER_MS).then(() => (this.gathering = undefined)));
-    await this.checkWhere(slug, (upstreamName) => upstreamName === name);
-    this.sweeping.delete(id);
+    const checking = this.checkWhere(await this.load(slug), (upstreamName) => upstreamName === name);
+    await within(
+      SLOT_MS,
+      checking.then(() => this.sweeping.delete(id)),
+    );
   }
 
   private async followNotice(slug: string, key: string): Promise<void> {
@@ -93,26 +101,30 @@ export class Sweeps implements OnApplicationBootstrap {
     if (this.noticed.has(id)) return void this.noticed.set(id, true);
     do {
       this.noticed.set(id, false);
-      await this.checkWhere(slug, (_name, upstreamKey) => upstreamKey === key);
+      await this.checkWhere(await this.load(slug), (_name, upstreamKey) => upstreamKey === key);
       await sleep(NOTICE_GAP_MS, undefined, { ref: false });
     } while (this.noticed.get(id));
     this.noticed.delete(id);
   }
 
+  private load(slug: string): Promise<Tenant | undefined> {
+    return this.tenants.latest(slug).catch((error: unknown) => void warnSparingly(FAILED, error));
+  }
+
   private async checkWhere(
-    slug: string,
+    tenant: Tenant | undefined,
     wanted: (name: string, sessionKey: string) => boolean,
     how: 'sweep' | 'checkNow' = 'sweep',
   ): Promise<void> {
+    if (!tenant) return;
     try {
-      const tenant = await this.tenants.latest(slug);
       for (const upstream of tenant.upstreams.values()) {
         if (wanted(upstream.name, sessionKey(this.targets.of(tenant, upstream))))
           await this.checks[how](tenant, upstream);
       }
     } catch (error) {
       // An upstream's own failure shows in its health.
-      if (!(error instanceof UpstreamError)) warnSparingly('a background check failed', error);
+      if (!(error instanceof UpstreamError)) warnSparingly(FAILED, error);
     }
   }
 }
