@@ -1,6 +1,5 @@
 import { loadCodes, MAX_CODES } from './codes.js';
 import { notJson } from './json.js';
-import type { Steps } from './outline.js';
 import { BACKSLASH, QUOTE, UNICODE_ESCAPE_LENGTH } from './scan.js';
 
 const among = (characters: string) =>
@@ -15,7 +14,7 @@ const TOP_BITS = 0x80808080 | 0;
  * The index after the string that opens at `start`. Throws if JSON.parse would, which takes up to three times as long
  * together with finding the end, can't pause, and leaves a copy to collect.
  */
-export function* endOfValidString(text: string, start: number): Steps<number> {
+export function* endOfValidString(text: string, start: number): Generator<void, number, void> {
   for (let at = start + 1; at < text.length; yield) {
     const step = text.slice(at, at + MAX_CODES);
     // An escape that the step may have cut is left for the next.
