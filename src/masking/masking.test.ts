@@ -177,6 +177,24 @@ describe('a value is masked', () => {
     });
   });
 
+  test.each([0, 2])('in a named list of JSON inside a text, indented by %i', (indent) => {
+    const lists = ([cookie, password, phone]) => ({
+      padding: 'and so on '.repeat(200),
+      'Set-Cookie': [cookie, 'theme=dark', cookie],
+      db_password: ['', null, password],
+      phone_number: [phone, phone],
+      hotel: ['4155550132'],
+      key: [RANDOM],
+      token: [],
+    });
+    const [said, shown] = [
+      [`sid=${RANDOM}; Path=/`, 'a b c', '4155550132'],
+      ['[credential]', '[credential]', '[phone]'],
+    ].map((values) => JSON.stringify(lists(values), null, indent));
+    expect(text(said)).toBe(shown);
+    expect(text(JSON.stringify({ body: said }))).toBe(JSON.stringify({ body: shown }));
+  });
+
   test('in a blob that is text, and never in an image', () => {
     const blob = (said) => ({ contents: [{ uri: 'file:///a', blob: Buffer.from(said).toString('base64') }] });
     expect(value(blob('To ann@example.com'))).toEqual(blob('To [email]'));

@@ -1,6 +1,7 @@
 import { TOKEN_SHAPES } from '../../protocol/credentials/recognise.js';
 import type { Range } from '../../upstream/credentials/escapes.js';
 import { finderOf, matchAt, startsWord, type Finder } from './finder.js';
+import { inNamedLists, quotedAt } from './named.js';
 
 // A result is prose, code and data, where a `key` or a `token` is seldom a secret. So these ask for more than the
 // rules for settings do.
@@ -70,20 +71,12 @@ function isNamed(name: string, value: string): boolean {
   return TOKEN_NAME.test(name) && !CURSOR_NAME.test(name) && isOpaque && isRandom(token);
 }
 
-const NAME_ENDS = /(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|authorization|cookie)(?:[\\"':=]| {1,32}[:=])/gi;
+const LAST_WORD = '(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|authorization|cookie)';
+const NAME_ENDS = new RegExp(String.raw`${LAST_WORD}(?:[\\"':=]| {1,32}[:=])`, 'gi');
 const ASSIGNMENT = /(?<=([\w-]{0,40}(?:api )?))([a-z]+)(?:\\{0,7}["'])? {0,32}(?:=>|:=|[:=]) {0,32}(\\{0,7}["'])?/iy;
 const BARE_VALUE = /(?:(?:Bearer|Basic|Token|Bot) )?[^\s\\&;,"'`=:]{1,4096}(?:[=:]{1,4}[^\s\\&;,"'`=:]{0,4096}){0,4}/y;
 /** As in `password = form.password` or `token: newToken(32)`. */
 const CODE = /^[A-Za-z_.]+[)\]}]*$|^[\w.]+[([]|^>/;
-const MAX_QUOTED = 4096;
-
-function quotedAt(text: string, start: number, quote: string): string {
-  const line = text.slice(start, start + MAX_QUOTED);
-  let end = line.indexOf(quote);
-  while (end > 0 && line[end - 1] === '\\') end = line.indexOf(quote, end + 1);
-  const value = line.slice(0, Math.max(0, end));
-  return value.includes('\n') ? '' : value;
-}
 
 const byName: Finder = {
   ...finderOf(NAME_ENDS, 'line', (text, at) => {
@@ -99,4 +92,4 @@ const byName: Finder = {
   isNamed,
 };
 
-export const credential = [byPrefix, byStart, privateKey, inUrl, byName];
+export const credential = [byPrefix, byStart, privateKey, inUrl, byName, inNamedLists(LAST_WORD, isNamed)];

@@ -1,4 +1,5 @@
 import { finderOf, matchAt, startsWord, type Finder } from './finder.js';
+import { inNamedLists } from './named.js';
 
 // A phone number has no checksum. Digits count only in a layout that ids and dates lack, or under a name that says so.
 
@@ -42,12 +43,14 @@ const NAMED = new RegExp(String.raw`(${NAME}(?:\\{0,7}["'])? ?[:=] ?(?:\\{0,7}["
 const ENDS_IN_NAME = new RegExp(`(?<!ho|in)${NAME}$`, 'i');
 const IS_NUMBER = new RegExp(`^${DIGITS}$`);
 
+const isNamed = (name: string, value: string) => ENDS_IN_NAME.test(name) && IS_NUMBER.test(value);
+
 const named: Finder = {
   ...finderOf(new RegExp(String.raw`${NAME}[\\"' :=]`, 'gi'), 'line', (text, at) => {
     const [whole, head] = (!/ho|in/i.test(text.slice(Math.max(0, at - 2), at)) && matchAt(NAMED, text, at)) || [];
     return whole ? { start: at + head!.length, end: at + whole.length } : undefined;
   }),
-  isNamed: (name, value) => ENDS_IN_NAME.test(name) && IS_NUMBER.test(value),
+  isNamed,
 };
 
-export const phone = [international, northAmerican, withTrunkZero, named];
+export const phone = [international, northAmerican, withTrunkZero, named, inNamedLists(NAME, isNamed)];
