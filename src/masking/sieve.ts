@@ -5,7 +5,8 @@ import { compile, OP, reachedFrom, type Instruction, type Program } from './find
 
 /** A hint counts as found after this many of its characters, which keeps the automaton small. */
 const DEPTH = 8;
-const MAX_STATES = 1000;
+/** All five masks need about 1,100 for code and prose. Memory is taken only for those in use. */
+const MAX_STATES = 2000;
 const STEP_LENGTH = MAX_CODES - DEPTH;
 /** A state is known by where its row of the tables begins. */
 const ROW = LAST_CODE + 1;
@@ -26,9 +27,9 @@ export class Sieve {
   private readonly first: Way[];
   private readonly states: { ways: Way[]; found: number[] }[] = [];
   private readonly ids = new Map<string, number>();
-  /** By state and character. Zero is not worked out yet. */
-  private readonly next = new Int32Array(MAX_STATES * ROW);
-  /** The same, less the steps that find a hint, so that the loop need not note where it has been. */
+  /** The next state's number, by state and character. Zero is not worked out yet. */
+  private readonly next = new Uint16Array(MAX_STATES * ROW);
+  /** The next state's row, less the steps that find a hint, so that the loop need not note where it has been. */
   private readonly plain = new Int32Array(MAX_STATES * ROW);
 
   constructor(patterns: string[]) {
@@ -69,7 +70,7 @@ export class Sieve {
     for (let shift = 0; shift < 32 && state !== 0; shift += 8) {
       const code = (word >>> shift) & LAST_CODE;
       const edge = state | code;
-      state = this.next[edge] ||= this.grow(state / ROW, code) * ROW;
+      state = (this.next[edge] ||= this.grow(state / ROW, code)) * ROW;
       if (this.states[state / ROW]!.found.length === 0) this.plain[edge] = state;
       visited[state / ROW] = 1;
     }
