@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { perMillisecond } from './memo.js';
 
 /** An id that says what it names. The time comes first, so that ids sort by age and their indexes grow at one end. */
@@ -13,17 +13,10 @@ export const PROCESS_TAG = randomUUID().slice(0, 8);
 /** Writing a time in base 36 showed in the profile. */
 const startOfCallId = perMillisecond((time) => `${firstCallIdAt(time)}${PROCESS_TAG}`);
 
-const RANDOM_DIGITS = 12;
-let digits = '';
-
-/** Random digits are drawn for many calls at once. */
-export function newCallId(): string {
-  digits = digits.slice(RANDOM_DIGITS) || randomBytes(256 * RANDOM_DIGITS).toString('hex');
-  return startOfCallId() + digits.slice(0, RANDOM_DIGITS);
-}
+export const newCallId = () => startOfCallId() + randomUUID().slice(24);
 
 /** Sorts before the id of every call that began at that time or later, and after all others. */
 export const firstCallIdAt = (time: number) => `call_${time.toString(36)}`;
 
 /** For SQL's LIKE. */
-export const callIdPattern = (tag: string) => `%${tag}${'_'.repeat(RANDOM_DIGITS)}`;
+export const callIdPattern = (tag: string) => `%${tag}${'_'.repeat(12)}`;

@@ -15,8 +15,6 @@ export class BrowserRules {
   /** On an open interface with no name given, the gateway can't know what it is called. */
   private readonly anyHost: boolean;
   private readonly keyless: boolean;
-  /** Nearly every request names the same one. */
-  private lastOwnHost: string | undefined;
 
   constructor({ env, keyless }: Settings) {
     this.keyless = keyless;
@@ -28,8 +26,7 @@ export class BrowserRules {
   }
 
   refusal({ method, url, headers: { host = '', origin } }: IncomingMessage): Problem | undefined {
-    const known = host === this.lastOwnHost || this.isOwnHost(host);
-    if (known) this.lastOwnHost = host;
+    const known = this.isOwnHost(host);
     // A rebound page's GET has no Origin, so only a key would stop it. MCP's own stream answers no question.
     const isOpenToPages = this.keyless && (method === 'GET' || method === 'HEAD') && url !== '/mcp';
     if (!known && (!this.anyHost || isOpenToPages)) {
