@@ -1,7 +1,7 @@
 import { memo } from '../infra/memo.js';
-import type { Steps } from '../protocol/json/outline.js';
+import type { Span, Steps } from '../protocol/json/outline.js';
 import type { Splicer } from '../protocol/json/splicer.js';
-import { beforeDecoding, decoded, ENCODINGS, type Range } from '../upstream/credentials/escapes.js';
+import { beforeDecoding, decoded, ENCODINGS } from '../upstream/credentials/escapes.js';
 import { card } from './finders/card.js';
 import { credential } from './finders/credential.js';
 import { email } from './finders/email.js';
@@ -47,7 +47,7 @@ const MATCHES_A_STEP = 2000;
 
 interface Matches {
   kind: string;
-  ranges: Range[];
+  ranges: Span[];
 }
 
 interface Context {
@@ -71,7 +71,7 @@ export function* maskText(
   if (all.length === 0) return;
 
   const queues = all.map(({ kind, ranges }) => ({ kind, ranges, at: 0 }));
-  let open: (Range & { kind: string }) | undefined;
+  let open: (Span & { kind: string }) | undefined;
   for (let count = 1; ; count++) {
     const first = queues.reduce((a, b) => (comesBefore(b.ranges[b.at], a.ranges[a.at]) ? b : a));
     const range = first.ranges[first.at++];
@@ -86,7 +86,7 @@ export function* maskText(
   }
 }
 
-const comesBefore = (a: Range | undefined, b: Range | undefined) =>
+const comesBefore = (a: Span | undefined, b: Span | undefined) =>
   a !== undefined && (!b || a.start < b.start || (a.start === b.start && a.end > b.end));
 
 function* matchesIn(text: string, finders: NamedFinder[], layers: number): Steps<Matches[]> {

@@ -1,5 +1,5 @@
 import { TOKEN_SHAPES } from '../../protocol/credentials/recognise.js';
-import type { Range } from '../../upstream/credentials/escapes.js';
+import type { Span } from '../../protocol/json/outline.js';
 import { finderOf, matchAt, startsWord, type Finder } from './finder.js';
 import { inNamedLists, quotedAt } from './named.js';
 
@@ -23,7 +23,7 @@ const isInAName = (text: string, at: number) => !startsWord(text, at) || /[_-]/.
 const isRandom = (value: string) =>
   /\d/.test(value) ? /[a-z]/i.test(value) : /(?:[a-z][A-Z].*?){4}/.test(value.slice(0, 64));
 
-function tokenAt(text: string, start: number): Range | undefined {
+function tokenAt(text: string, start: number): Span | undefined {
   if (isInAName(text, start)) return undefined;
   const [token] = matchAt(text[start] === '-' ? PRIVATE_KEY : TOKEN, text, start) ?? [];
   if (token) return { start, end: start + token.length - Number(token.endsWith('.')) };

@@ -1,5 +1,4 @@
-import type { Steps } from '../../protocol/json/outline.js';
-import type { Range } from '../../upstream/credentials/escapes.js';
+import type { Span, Steps } from '../../protocol/json/outline.js';
 
 /** How far from a hint a finder may read: never past a line break, nor past a double quote either, or anywhere. */
 export type Reach = 'quotes' | 'line' | 'text';
@@ -13,7 +12,7 @@ export interface Finder {
   /** What ends it must mean no more to the finder than the end of the text. */
   reach: Reach;
   /** In the order of their hints. */
-  find(text: string): Steps<Range[]>;
+  find(text: string): Steps<Span[]>;
   /** Whether the name of an object's member gives its whole value away, as `password` does. */
   isNamed?(name: string, value: string): boolean;
 }
@@ -26,7 +25,7 @@ export const MAX_MATCHES = 500_000;
 
 export class TooManyMatches extends Error {}
 
-export function add(ranges: Range[], range: Range): void {
+export function add(ranges: Span[], range: Span): void {
   if (ranges.push(range) > MAX_MATCHES) throw new TooManyMatches();
 }
 
@@ -42,9 +41,9 @@ export function* nextHint(hint: RegExp, text: string, from: number): Steps<numbe
 }
 
 /** A finder that looks closely only where its hint matches. `around` reads little but what it returns. */
-export function finderOf(hint: RegExp, reach: Reach, around: (text: string, at: number) => Range | undefined): Finder {
-  function* find(text: string): Steps<Range[]> {
-    const ranges: Range[] = [];
+export function finderOf(hint: RegExp, reach: Reach, around: (text: string, at: number) => Span | undefined): Finder {
+  function* find(text: string): Steps<Span[]> {
+    const ranges: Span[] = [];
     for (let at = yield* nextHint(hint, text, 0), count = 1, pauseAt = STEP_LENGTH; at < Infinity; count++) {
       const range = around(text, at);
       if (range) add(ranges, range);

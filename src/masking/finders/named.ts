@@ -1,5 +1,4 @@
-import type { Steps } from '../../protocol/json/outline.js';
-import type { Range } from '../../upstream/credentials/escapes.js';
+import type { Span, Steps } from '../../protocol/json/outline.js';
 import { add, matchAt, nextHint, type Finder } from './finder.js';
 
 const MAX_QUOTED = 4096;
@@ -23,13 +22,14 @@ const COMMA = new RegExp(`${GAP},`, 'y');
 /** For JSON in a text, the items of a list whose name gives them away, as in `"set-cookie": ["…", "…"]`. */
 export function inNamedLists(nameEnds: string, isNamed: NonNullable<Finder['isNamed']>): Finder {
   const hint = new RegExp(String.raw`${nameEnds}\\{0,15}["'] ?: ?\[`, 'gi');
-  function* find(text: string): Steps<Range[]> {
-    const ranges: Range[] = [];
+  function* find(text: string): Steps<Span[]> {
+    const ranges: Span[] = [];
     for (let at = 0, count = 0; (at = yield* nextHint(hint, text, at)) < Infinity; yield) {
       const [opening, before, word] = matchAt(OPENING, text, at) ?? [];
-      for (let mark = opening ?? ' '; mark; mark = matchAt(COMMA, text, at)?.[0] ?? '') {
+      if (!opening) at++;
+      for (let mark = opening; mark; mark = matchAt(COMMA, text, at)?.[0]) {
         at += mark.length;
-        const [head, quote = '', bare] = (opening && matchAt(ITEM, text, at)) || [];
+        const [head, quote = '', bare] = matchAt(ITEM, text, at) ?? [];
         if (head === undefined) break;
         const start = at + head.length;
         const value = bare ?? quotedAt(text, start, quote);

@@ -1,6 +1,5 @@
 import { messageOf } from '../../infra/failure.js';
-import type { Steps } from '../../protocol/json/outline.js';
-import type { Range } from '../../upstream/credentials/escapes.js';
+import type { Span, Steps } from '../../protocol/json/outline.js';
 import { add, followsEscape, nextHint, type Finder, type Reach } from './finder.js';
 import { compile, OP, prefixOf, reachedFrom, type Program } from './program.js';
 
@@ -61,8 +60,8 @@ function assertionsAt(text: string, at: number): number {
  * engines that give positions start again after each match, which makes `a(.*z)?` quadratic. This one reads each
  * character once: a match stands until a preferred way, which began no later, replaces it.
  */
-function* search({ inst, start: first }: Program, prefix: RegExp | undefined, text: string): Steps<Range[]> {
-  const ranges: Range[] = [];
+function* search({ inst, start: first }: Program, prefix: RegExp | undefined, text: string): Steps<Span[]> {
+  const ranges: Span[] = [];
   const visited = new Int32Array(inst.length);
   /** Pairs of an instruction and where its match began, the preferred first. */
   let [ways, next]: [number[], number[]] = [[], []];

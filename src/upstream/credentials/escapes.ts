@@ -1,10 +1,5 @@
-import type { Steps } from '../../protocol/json/outline.js';
+import type { Span, Steps } from '../../protocol/json/outline.js';
 import { Splicer } from '../../protocol/json/splicer.js';
-
-export interface Range {
-  start: number;
-  end: number;
-}
 
 /** A way to write characters as others. */
 export interface Encoding {
@@ -51,7 +46,7 @@ export function* decoded(text: string, encoding: Encoding): Steps<string> {
 }
 
 /** Where ranges of the decoded text, which are in order and apart, stand in `text`. */
-export function* beforeDecoding(ranges: Range[], text: string, encoding: Encoding): Steps<Range[]> {
+export function* beforeDecoding(ranges: Span[], text: string, encoding: Encoding): Steps<Span[]> {
   const offsets = ranges.flatMap(({ start, end }) => [start, end]);
   let [next, shift, count] = [0, 0, 0];
   for (const { 0: escape, index } of text.matchAll(encoding.escape)) {

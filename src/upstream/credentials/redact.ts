@@ -1,10 +1,10 @@
 import { memo } from '../../infra/memo.js';
 import { isPlainSetting, merged, REDACTED } from '../../protocol/credentials/recognise.js';
 import { type JsonObject, parseJson, stringifyJson } from '../../protocol/json/json.js';
-import type { Steps } from '../../protocol/json/outline.js';
+import type { Span, Steps } from '../../protocol/json/outline.js';
 import { endOfNumber, endOfString, QUOTE, startsNumber, stringAt } from '../../protocol/json/scan.js';
 import { Splicer } from '../../protocol/json/splicer.js';
-import { beforeDecoding, decoded, ENCODINGS, mayEscapeLetters, type Range } from './escapes.js';
+import { beforeDecoding, decoded, ENCODINGS, mayEscapeLetters } from './escapes.js';
 import { formsOf, piecesOf } from './forms.js';
 
 /** How many encodings, one inside the other, are looked through in a string. */
@@ -78,7 +78,7 @@ export class Redactor {
     return clean.text();
   }
 
-  private *find(text: string, layers: number): Steps<Range[]> {
+  private *find(text: string, layers: number): Steps<Span[]> {
     if (!this.mayBeIn(text)) return [];
     let ranges = yield* this.findAsWritten(text);
     for (const encoding of layers > 0 ? ENCODINGS : []) {
@@ -89,8 +89,8 @@ export class Redactor {
     return merged(ranges);
   }
 
-  private *findAsWritten(text: string): Steps<Range[]> {
-    const ranges: Range[] = [];
+  private *findAsWritten(text: string): Steps<Span[]> {
+    const ranges: Span[] = [];
     for (const form of this.forms) {
       // In a URL's query a space may be written as +.
       const spaced = (each: string) => (form.includes(' ') ? each.replaceAll('+', ' ') : each);
