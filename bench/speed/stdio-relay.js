@@ -1,12 +1,13 @@
 // The ceiling for a guard of a local server: it checks no key, compares no list and hashes nothing.
-// With LISTS a call first waits for a fresh list, and with DATABASE_URL for its stored record too. Calls share both, as in Pinfold.
+// With LISTS a call first waits for a fresh list, and with DATABASE_URL for its stored record too. Calls of one burst share both.
+// With EXPECTS a burst also waits for the callers that were just answered, as in Pinfold.
 import { spawn } from 'node:child_process';
 import { createServer } from 'node:http';
 import { createInterface } from 'node:readline';
-import { endOfBurst, endOfTurn } from '../../dist/infra/bursts.js';
+import { endOfBurst, endOfTurn, noteCallBegun, noteCallEnded } from '../../dist/infra/bursts.js';
 import { openAuditCopy } from './audit-copy.js';
 
-const { SERVER, PORT, LISTS, DATABASE_URL } = process.env;
+const { SERVER, PORT, LISTS, DATABASE_URL, EXPECTS } = process.env;
 const { stdin, stdout } = spawn(process.execPath, [SERVER], { stdio: ['pipe', 'pipe', 'ignore'] });
 const audit = DATABASE_URL ? await openAuditCopy(DATABASE_URL) : undefined;
 
@@ -49,11 +50,13 @@ function nextRound() {
 async function relay({ id, method, params }, response) {
   if (method !== 'tools/call') return response.end();
   await endOfTurn();
+  if (EXPECTS) noteCallBegun();
   audit?.add('call.admitted', id);
   if (LISTS) await nextRound();
   const line = await ask(method, params);
   await endOfTurn();
   audit?.add('call.completed', id);
+  if (EXPECTS) noteCallEnded();
   response.setHeader('content-type', 'application/json').end(`${line.slice(0, idAt(line))}${id}}`);
 }
 

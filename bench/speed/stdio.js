@@ -43,6 +43,7 @@ async function compareOn({ name, file, argument }, rig, gateway, otherReplica) {
     'bare relay': await behind('stdio-relay.js'),
     'bare relay, with a list': await behind('stdio-relay.js', { LISTS: '1' }),
     [RECORDING_RELAY]: await behind('stdio-relay.js', { LISTS: '1', DATABASE_URL }),
+    'the same, waiting for callers': await behind('stdio-relay.js', { LISTS: '1', DATABASE_URL, EXPECTS: '1' }),
     Pinfold: guarded(tenant),
     'Pinfold, with `maxStalenessMs: 5000`': guarded(await tenantWith({ maxStalenessMs: 5000 })),
     'Pinfold, through the other replica': guarded(tenant.on(otherReplica)),

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { noteCallBegun, noteCallEnded } from '../infra/bursts.js';
 import { logger } from '../infra/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { Tracer } from '../telemetry/traces/tracer.js';
@@ -9,7 +10,7 @@ import { Call } from './model/call.js';
 import { errorTypeOf, type Outcome } from './model/outcome.js';
 import { RefusalPace } from './refusal-pace.js';
 
-/** What is done around every call and decides none: its metrics, its trace, and the pace of refusals. */
+/** What is done around every call and decides none: its metrics, its trace, and the pace of bursts and refusals. */
 @Injectable()
 export class Instruments {
   private readonly pace = new RefusalPace();
@@ -20,6 +21,7 @@ export class Instruments {
   ) {}
 
   begin(call: Call): void {
+    noteCallBegun();
     call.trace = this.tracer.begin?.(call.request.use.method, call.callersTrace);
   }
 
@@ -30,6 +32,7 @@ export class Instruments {
       const about = { tenant: caller.tenant.slug, upstream: served?.upstream.name };
       logger.debug({ ...call.logFields, ...about, outcome: errorTypeOf(outcome) ?? 'ok' }, 'a call ended');
     }
+    noteCallEnded();
     call.time('total', call.startedAt);
     this.metrics.countCall(outcome.kind === 'refused' ? outcome.reason : outcome.kind);
     for (const { phase, from, to } of call.timings) this.metrics.timePhase(phase, to - from);

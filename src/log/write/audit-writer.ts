@@ -24,7 +24,7 @@ export class AuditWriter {
 
   constructor(
     private readonly table: AuditTable,
-    /** Whether other calls are running, which may soon bring more entries. */
+    /** Whether other calls are running or expected, which may soon bring more entries. */
     private readonly isBusy: () => boolean,
   ) {}
 

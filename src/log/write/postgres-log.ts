@@ -1,3 +1,4 @@
+import { expectsCallers } from '../../infra/bursts.js';
 import type { Database, Transaction } from '../../infra/database/database.js';
 import type { Keyring } from '../../infra/keyring.js';
 import { logger } from '../../infra/logger.js';
@@ -106,7 +107,10 @@ export class PostgresLog extends Log {
   private writer(tenant: string): AuditWriter {
     let writer = this.writers.get(tenant);
     if (!writer) {
-      writer = new AuditWriter(new AuditTable(tenant, this.tables), () => this.runningCalls.size > 1);
+      writer = new AuditWriter(
+        new AuditTable(tenant, this.tables),
+        () => this.runningCalls.size > 1 || expectsCallers(),
+      );
       this.writers.set(tenant, writer);
     }
     return writer;
