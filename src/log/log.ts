@@ -1,4 +1,5 @@
 import type { Transaction } from '../infra/database/database.js';
+import { TransientMap } from '../infra/transient-map.js';
 import type { Draft, Entry, Link } from './entry.js';
 
 /** Runs in the transaction that appends the events. Without a database there is none. */
@@ -13,7 +14,8 @@ export type Outlasts = (events: Entry[]) => boolean;
 /** Each tenant's two append-only streams. A tenant's version is the seq of its last event, and 0 before the first. */
 export abstract class Log {
   /** The ids of this replica's calls that may yet append. If it dies, another replica closes them. */
-  readonly runningCalls = new Set<string>();
+  readonly runningCalls = new TransientMap<string, string>();
+
   /** Appends all or nothing. False if the tenant is no longer at `version`. */
   abstract appendEvents(tenant: string, version: number, drafts: Draft[], alongside: Alongside): Promise<boolean>;
 

@@ -32,7 +32,7 @@ export class Limit {
   enter(call: Call): Promise<Refusal | undefined> | Refusal | undefined {
     const crowded = this.limits.inFlight.enter(call.request.caller.tenant.slug);
     call.effects.inFlight = !crowded;
-    this.log.runningCalls.add(call.id);
+    this.log.runningCalls.set(call.id, call.id);
     if (crowded) return refusals.rateLimited(crowded);
     return hasQuota(call.request.caller) ? this.takeRateAndQuota(call) : this.takeRate(call);
   }

@@ -72,7 +72,7 @@ export class AbandonedCalls {
     const sentAt = Date.now();
     // From a little earlier, in case the clock is set back.
     let openFrom = firstCallIdAt(sentAt - PULSE_MS);
-    for (const id of [...log.runningCalls, ...log.unstoredCalls()]) if (id < openFrom) openFrom = id;
+    for (const id of [...log.runningCalls.values(), ...log.unstoredCalls()]) if (id < openFrom) openFrom = id;
     const values = [PROCESS_TAG, this.replica.number, openFrom];
     const { rows: dead } = await this.database.auditPool.query<DeadReplica>(PULSE, values);
     log.lease.renew(sentAt);
