@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
+import { batched } from '../batched.js';
 import { logger } from '../logger.js';
 import { connectRedis } from '../redis.js';
 import { repeat } from '../repeat.js';
@@ -83,9 +84,11 @@ export class RedisCoordination extends Coordination {
     return isAnswered && this.available ? this.subscribedAt : Infinity;
   }
 
-  async get(key: string): Promise<string | undefined> {
-    return (await this.commands.get(this.prefix + key).catch(unavailable)) ?? undefined;
-  }
+  /** The calls of a burst each ask about their session. */
+  readonly get = batched(async (keys) => {
+    const values = await this.commands.mget(keys.map((key) => this.prefix + key)).catch(unavailable);
+    return new Map(keys.map((key, at) => [key, values[at] ?? undefined]));
+  });
 
   async set(key: string, value: string, ttlMs: number): Promise<void> {
     await this.commands.set(this.prefix + key, value, 'PX', ttlMs).catch(unavailable);
