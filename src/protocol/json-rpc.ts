@@ -36,6 +36,8 @@ export type Message = Request | Notification | Malformed;
 export interface Reply {
   kind: 'result' | 'error';
   text: string;
+  /** The same as `text`, already in UTF-8. */
+  bytes?: Buffer[];
   /** The error's code. */
   code?: number;
   /** The kind of failure, for telemetry. A tool's own error and a refusal have one too. */
@@ -48,11 +50,13 @@ export function failure(code: number, message: string, data?: JsonObject): Reply
   return { kind: 'error', text: stringifyJson({ code, message, data }), code, errorType: `json_rpc_${-code}` };
 }
 
-export function responsePieces(id: Id | null, { kind, text }: Reply): string[] {
-  return [`{"jsonrpc":"2.0","id":${stringifyJson(id)},"${kind}":`, text, '}'];
+const responseStart = (id: Id | null, { kind }: Reply) => `{"jsonrpc":"2.0","id":${stringifyJson(id)},"${kind}":`;
+
+export function responsePieces(id: Id | null, reply: Reply): (string | Buffer)[] {
+  return [responseStart(id, reply), ...(reply.bytes ?? [reply.text]), '}'];
 }
 
-export const responseText = (id: Id | null, reply: Reply) => responsePieces(id, reply).join('');
+export const responseText = (id: Id | null, reply: Reply) => `${responseStart(id, reply)}${reply.text}}`;
 
 export function requestText(id: Id, method: string, params: object): string {
   return `{"jsonrpc":"2.0","id":${stringifyJson(id)},"method":${JSON.stringify(method)},"params":${objectText(params)}}`;

@@ -19,7 +19,7 @@ import { fourTools } from '../../toolsets/search/four-tools.js';
 import { parseLargeBody } from '../large-body.js';
 import { PaddedJson } from '../padded-json.js';
 import { isSearchCall, stepOf, type SearchStep } from '../search-tools.js';
-import { sendJson } from '../send-json.js';
+import { sendJson, type Piece } from '../send-json.js';
 import { SlowReaders } from '../slow-readers.js';
 import { openApiDocument } from './openapi.js';
 import { resultOf } from './outcomes.js';
@@ -97,7 +97,7 @@ export class RestRoutes implements OnModuleInit {
 
     if (padding?.stop()) return this.endPadded(reply, tenant, outcome);
     const result = resultOf(outcome);
-    return this.send(reply.code(result.value.isError === true ? 422 : 200), tenant, result.text);
+    return this.send(reply.code(result.value.isError === true ? 422 : 200), tenant, ...(result.bytes ?? [result.text]));
   }
 
   private describe(request: FastifyRequest, reply: FastifyReply): void {
@@ -141,8 +141,8 @@ export class RestRoutes implements OnModuleInit {
     return reply;
   }
 
-  private send(reply: FastifyReply, tenant: string, json: string): FastifyReply {
-    sendJson(reply, reply.statusCode, [json]);
+  private send(reply: FastifyReply, tenant: string, ...json: Piece[]): FastifyReply {
+    sendJson(reply, reply.statusCode, json);
     this.slowReaders.watch(tenant, reply.raw);
     return reply;
   }

@@ -5,6 +5,7 @@ import { LARGE_TEXT, outlineOf, parseLarge, payloadAt, setText } from '../../pro
 import type { Steps } from '../../protocol/json/outline.js';
 import { memberSpans } from '../../protocol/json/scan.js';
 import { UpstreamError, UpstreamRefusal } from '../errors.js';
+import type { Encoded } from '../transport/encoded.js';
 import type { UpstreamMessage } from './parse-messages.js';
 
 /**
@@ -19,6 +20,8 @@ export class Answer {
     /** To read. What a caller is sent is `text`. */
     readonly value: Readonly<JsonObject>,
     text: string,
+    /** `text` as it came, if that is at hand. */
+    readonly bytes?: Buffer[],
   ) {
     this.#text = text;
   }
@@ -27,7 +30,7 @@ export class Answer {
     return new Answer(kind, value, stringifyJson(value));
   }
 
-  static in({ body, text: message }: UpstreamMessage): Answer {
+  static in({ body, text: message }: UpstreamMessage, encoded?: Encoded): Answer {
     const kind = errorIn(body) ? 'error' : 'result';
     const value = body[kind];
     if (!isJsonObject(value))
@@ -36,7 +39,7 @@ export class Answer {
     if (!outline) return new Answer(kind, value, message.slice(...memberSpans(message).get(kind)!).trim());
     const text = outline.source.slice(outline.start, outline.end);
     setText(value, text);
-    return new Answer(kind, value, text);
+    return new Answer(kind, value, text, encoded?.bytesOf(outline));
   }
 
   get text(): string {

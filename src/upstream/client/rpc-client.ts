@@ -104,7 +104,7 @@ export class RpcClient {
         atSending = this.transport.credentialsOf(target);
       });
     try {
-      const answer = Answer.in(await (target.tokens?.sendOnce(send) ?? send()));
+      const answer = Answer.in(await (target.tokens?.sendOnce(send) ?? send()), pending?.sent?.encoded);
       const secrets = answer.isFinalResult ? credentials() : this.withSessionId(credentials());
       return { answer, redactor: redactorOf(secrets), redacted: redacted || pending?.sent?.redacted === true };
     } catch (error) {

@@ -4,6 +4,7 @@ import type { TraceFields } from '../../protocol/trace-context.js';
 import type { BearerChallenge } from '../challenge.js';
 import type { UpstreamError } from '../errors.js';
 import type { Target } from '../target.js';
+import type { Encoded } from './encoded.js';
 
 /** Moves the messages of one session. It reads none of them. */
 export interface Transport {
@@ -95,6 +96,8 @@ export interface SentRequest {
   readonly mayHaveRun: boolean;
   /** The replica that runs the server has already taken a credential out of the answer. */
   readonly redacted?: true;
+  /** Its response, if that was one large message. */
+  readonly encoded?: Encoded;
   /** The answer has come. */
   release(): void;
   /** True if the server takes that for a cancellation, and needs no message. */

@@ -40,7 +40,8 @@ export function callReply(outcome: Outcome, { use, name }: Pick<CallRequest, 'us
     return failure(MISSING_CAPABILITY, CANNOT_ASK_FOR_INPUT, { requiredCapabilities: capabilitiesFor(outcome.lacks) });
   if (use.readsContents && !asksForInput(answer.value, outcome.era))
     return { kind: 'result', text: readText(answer, era) };
-  return { kind: 'result', text: resultText(answer, outcome.era, era), errorType };
+  const text = resultText(answer, outcome.era, era);
+  return { kind: 'result', text, bytes: text === answer.text ? answer.bytes : undefined, errorType };
 }
 
 function toolError(text: string, era: Era, errorType: string, more?: JsonObject): Reply {

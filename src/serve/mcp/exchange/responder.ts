@@ -2,7 +2,7 @@ import type { FastifyReply } from 'fastify';
 import { sendProblem, type Problem } from '../../../infra/http/problem.js';
 import { repeat } from '../../../infra/repeat.js';
 import { PaddedJson, startUnbuffered } from '../../padded-json.js';
-import { sendJson } from '../../send-json.js';
+import { sendJson, type Piece } from '../../send-json.js';
 import type { SlowReaders } from '../../slow-readers.js';
 
 /** A stream's headers wait for its first event, so that a denial can still be an HTTP status, but no longer than this. */
@@ -58,11 +58,11 @@ export class Responder {
   }
 
   /** With the JSON that the pieces make, if there are any. */
-  send(status: number, ...pieces: string[]): void {
+  send(status: number, ...pieces: Piece[]): void {
     if (this.state !== 'unsent') return;
     this.state = 'ended';
     clearTimeout(this.timer);
-    if (this.padding?.stop()) this.reply.raw.end(pieces.join(''));
+    if (this.padding?.stop()) this.reply.raw.end(Buffer.concat(pieces.map((piece) => Buffer.from(piece))));
     else if (this.denial) void sendProblem(this.reply, this.denial);
     else if (pieces.length === 0) void this.reply.code(status).send();
     else sendJson(this.reply, status, pieces);

@@ -1,5 +1,6 @@
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { decodeText } from '../decode.js';
+import { Encoded } from '../encoded.js';
 
 const LF = 0x0a;
 const CR = 0x0d;
@@ -17,12 +18,14 @@ export interface BodyReader {
   readonly heldBytes: number;
   readonly lastEventId?: string;
   readonly retryMs?: number;
+  readonly encoded?: Encoded;
   feed(chunk: Buffer): void;
   end(): void;
 }
 
 export class WholeBodyReader implements BodyReader {
   heldBytes = 0;
+  encoded: Encoded | undefined;
   private readonly chunks: Buffer[] = [];
 
   constructor(private readonly onText: (text: string) => void) {}
@@ -33,7 +36,11 @@ export class WholeBodyReader implements BodyReader {
   }
 
   end(): void {
-    if (this.heldBytes > 0) this.onText(decodeText(this.chunks.splice(0)));
+    if (this.heldBytes === 0) return;
+    const chunks = this.chunks.splice(0);
+    const text = decodeText(chunks);
+    this.encoded = Encoded.of(text, chunks, this.heldBytes);
+    this.onText(text);
   }
 }
 

@@ -2,6 +2,7 @@ import { backOffMs } from '../../../infra/back-off.js';
 import type { Era } from '../../../protocol/mcp.js';
 import { NoAnswer, Unreachable, UpstreamError } from '../../errors.js';
 import { NotUtf8 } from '../decode.js';
+import type { Encoded } from '../encoded.js';
 import type { Reading, ResponseHandler, SentRequest } from '../transport.js';
 import type { HttpResponse, ResponseListener } from './http-response.js';
 import { Undecodable } from './inflater.js';
@@ -31,6 +32,10 @@ export class ResumableResponse implements ResponseListener, SentRequest {
 
   get mayHaveRun(): boolean {
     return this.response.sent || this.resumption !== undefined;
+  }
+
+  get encoded(): Encoded | undefined {
+    return this.response.reader?.encoded;
   }
 
   follow(response: HttpResponse): this {
