@@ -9,6 +9,7 @@ const codes = new Uint8ClampedArray(MAX_CODES + PADDING);
 const units = new Uint16Array(MAX_CODES);
 const [codeBytes, unitBytes] = [Buffer.from(codes.buffer), Buffer.from(units.buffer)];
 const view = new DataView(codes.buffer);
+const longWords = new BigInt64Array(codes.buffer);
 const WIDE = /[\u0100-\uffff]/;
 
 /** A text as one byte for each character, which can be read four at a time. It is good until the next call. */
@@ -18,3 +19,18 @@ export function loadCodes(text: string): DataView {
   codes.fill(0, text.length, text.length + PADDING);
   return view;
 }
+
+/** A place up to `end` before which no loaded code is a control character. It is quick with an image in base64. */
+export function plainUntil(end: number): number {
+  let word = 0;
+  for (; word + 4 <= end >> 3; word += 4) {
+    const first = controlsIn(longWords[word]!) | controlsIn(longWords[word + 1]!);
+    const second = controlsIn(longWords[word + 2]!) | controlsIn(longWords[word + 3]!);
+    // Cut to 64 bits, the whole test runs in registers.
+    if (BigInt.asIntN(64, (first | second) & -0x7f7f7f7f7f7f7f80n) !== 0n) break;
+  }
+  return word * 8;
+}
+
+/** Sets the top bit of some byte if any is a control character. */
+const controlsIn = (word: bigint) => (word - 0x2020202020202020n) & (word ^ -1n);

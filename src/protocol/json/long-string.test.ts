@@ -25,8 +25,8 @@ test('every character is judged as JSON.parse judges it, alone and in an escape,
   const codes = [...Array(0x100).keys(), 0x100, 0x11f, 0x122, 0x15c, 0x16e, 0x2028, 0xd800, 0xffff];
   for (const character of codes.map((code) => String.fromCharCode(code))) {
     for (const spelt of [character, `\\${character}`, `\\u${character}000`, `\\u000${character}`]) {
-      for (let place = 0; place < 20; place++) {
-        const text = `"${'!]# [\xa2\xdc\x7f'.repeat(3).slice(0, place)}${spelt}${'rest'.repeat(5)}"`;
+      for (let place = 0; place < 34; place++) {
+        const text = `"${'!]# [\xa2\xdc\x7f'.repeat(5).slice(0, place)}${spelt}${'rest'.repeat(9)}"`;
         let end;
         accepts(() => (end = run(endOfValidString(text, 0)).value));
         expect(end === text.length, JSON.stringify(text)).toBe(accepts(() => JSON.parse(text)));

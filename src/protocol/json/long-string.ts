@@ -1,4 +1,4 @@
-import { loadCodes, MAX_CODES } from './codes.js';
+import { loadCodes, MAX_CODES, plainUntil } from './codes.js';
 import { notJson } from './json.js';
 import { BACKSLASH, QUOTE, UNICODE_ESCAPE_LENGTH } from './scan.js';
 
@@ -21,7 +21,7 @@ export function* endOfValidString(text: string, start: number): Generator<void, 
     const length = Math.min(step.length, MAX_CODES - UNICODE_ESCAPE_LENGTH);
     const codes = loadCodes(step);
     const special = Math.min(length, indexIn(step, '"'), indexIn(step, '\\'));
-    const passed = validUntil(codes, plainUntil(codes, special), length);
+    const passed = validUntil(codes, plainUntil(special), length);
     at += passed;
     if (passed >= length) continue;
     if (text.charCodeAt(at) === QUOTE) return at + 1;
@@ -34,19 +34,6 @@ function indexIn(text: string, character: string): number {
   const index = text.indexOf(character);
   return index === -1 ? text.length : index;
 }
-
-/** A place up to `end` before which there is no control character. All of an image in base64 passes this faster way. */
-function plainUntil(codes: DataView, end: number): number {
-  let at = 0;
-  for (; at + 16 <= end; at += 16) {
-    const first = controlsIn(codes.getInt32(at, true)) | controlsIn(codes.getInt32(at + 4, true));
-    const second = controlsIn(codes.getInt32(at + 8, true)) | controlsIn(codes.getInt32(at + 12, true));
-    if (((first | second) & TOP_BITS) !== 0) break;
-  }
-  return at;
-}
-
-const controlsIn = (word: number) => (word - 0x20202020) & ~word;
 
 /** Where the first code stands that can't go on a string, or a place from `length` on that is inside no escape. */
 function validUntil(codes: DataView, from: number, length: number): number {
