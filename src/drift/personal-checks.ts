@@ -78,9 +78,9 @@ export class PersonalChecks {
 
   private async checkOn(target: Target, tenant: Tenant, wanted: Wanted): Promise<Check> {
     const { key } = wanted;
-    const { isNews, ...own } = await this.judge(target, tenant, wanted);
+    const own = await this.judge(target, tenant, wanted);
     const differs = target.owner && own.findings.get(key)?.state === 'changed';
-    if (!differs && !isNews) return own;
+    if (!differs && !own.isNews) return own;
 
     // Only the tenant's list can say that it has changed for everyone.
     const asking = this.secondOpinion(own, tenant, wanted).catch(() => undefined);

@@ -7,7 +7,7 @@ import { stringifyJson } from '../../protocol/json/json.js';
 import type { Shutdown } from '../shutdown.js';
 import { inSlices } from '../slices.js';
 import { BrowserRules } from './browser-rules.js';
-import { Problem, sendProblem } from './problem.js';
+import { sendProblem } from './problem.js';
 import { toProblem } from './to-problem.js';
 
 export const JSON_TYPE = 'application/json; charset=utf-8';
@@ -58,8 +58,8 @@ export class HttpServer {
     this.fastify.addHook('onRequest', (request, reply, done) => {
       void reply.header('cache-control', 'no-store').header('x-content-type-options', 'nosniff');
       if (shutdown.draining.aborted) void reply.header('connection', 'close');
-      const refusal: Problem | undefined = PROBES.has(request.url) ? undefined : rules.refusal(request.raw);
-      if (refusal) return void sendProblem(reply, refusal);
+      const refusal = rules.refusal(request.raw);
+      if (refusal && !PROBES.has(request.url)) return void sendProblem(reply, refusal);
       allowOrigin(request, reply);
       if (request.method === 'OPTIONS') return answerPreflight(request, reply);
       if (request.method === 'POST') void endOfTurn().then(() => done());

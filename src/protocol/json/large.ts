@@ -80,10 +80,12 @@ export function withMembers(object: JsonObject, more: JsonObject): JsonObject {
   return Object.defineProperties({}, { ...members, [PAYLOAD]: copied });
 }
 
+const textOf = (value: unknown) => (typeof value === 'object' ? payloadOf(value)?.text : undefined);
+
 /** As `stringifyJson`, but it reads no payload that has a text: the object itself, or one of its members. */
 export function objectText(object: object): string {
-  const textOf = (value: unknown) => payloadOf(value)?.text;
-  if (!Object.values(textOf(object) ? {} : object).some(textOf)) return textOf(object) ?? stringifyJson(object);
+  const whole = textOf(object);
+  if (whole || !Object.values(object).some(textOf)) return whole ?? stringifyJson(object);
   const members = Object.entries(object).filter(([, value]) => value !== undefined);
   return `{${members.map(([key, value]) => `${JSON.stringify(key)}:${textOf(value) ?? stringifyJson(value)}`).join()}}`;
 }
