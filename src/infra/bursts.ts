@@ -42,8 +42,8 @@ export function endOfTurn(): Promise<void> {
 }
 
 /**
- * Resolves when the event loop runs out of work and expects no more, or after a few milliseconds. A list or a commit that waits for this is
- * shared by more calls, and an idle replica waits one turn.
+ * Resolves when the event loop runs out of work and expects no more, or after a few milliseconds. A list or a commit
+ * that waits for this is shared by more calls, and an idle replica waits one turn.
  */
 export const endOfBurst = () => (burst ??= outlastBurst());
 
