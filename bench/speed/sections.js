@@ -89,7 +89,7 @@ export async function upstreams(rig) {
     [SLOW]: await through({ callMs: 20 }),
   };
   await warmUp(subjects[PLAIN], subjects[LARGE], subjects[LARGE_RELAYED]);
-  const results = await interleave(subjects);
+  const results = await interleave(subjects, SHORT_TURNS);
   printTable(
     'Other upstreams, 32 callers',
     ['upstream', 'calls a second', 'ratio', 'against'],

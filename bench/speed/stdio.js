@@ -4,7 +4,7 @@ import { ok } from '../../test/support/http.js';
 import { root } from '../../test/support/processes.js';
 import { drive } from './load.js';
 import { overMcp } from './rig.js';
-import { interleave, printTable, ratio, spread, warmUp } from './rounds.js';
+import { interleave, printTable, ratio, SHORT_TURNS, spread, warmUp } from './rounds.js';
 
 const EVERYTHING = {
   name: 'server-everything',
@@ -49,7 +49,7 @@ async function compareOn({ name, file, argument }, rig, gateway, otherReplica) {
     'Pinfold, through the other replica': guarded(tenant.on(otherReplica)),
   };
   await warmUp(...Object.values(subjects));
-  const results = await interleave(subjects);
+  const results = await interleave(subjects, SHORT_TURNS);
   printTable(
     `${name}, 32 callers`,
     ['subject', 'calls a second', 'against mcp-proxy', 'against the relay with both', 'p99, ms'],
