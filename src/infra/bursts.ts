@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { within } from './deadline.js';
 
 /** Other work holds a lone call up only briefly. Each call that passes meanwhile makes the wait worth more. */
 const WAIT_MS = { least: 3, perCall: 0.25, most: 10 };
@@ -64,8 +65,6 @@ async function outlastBurst(): Promise<void> {
 }
 
 async function nextCallOrMillisecond(): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  await new Promise<void>((resolve) => (timer = setTimeout((wake = resolve), 1)));
-  clearTimeout(timer);
+  await within(1, new Promise<void>((resolve) => (wake = resolve)));
   wake = undefined;
 }
